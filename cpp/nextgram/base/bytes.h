@@ -1,0 +1,64 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <span>
+#include <string_view>
+
+namespace nextgram {
+
+static_assert(std::endian::native == std::endian::little, "files are mapped as little-endian");
+static_assert(sizeof(size_t) == 8, "nextgram needs a 64-bit platform");
+
+inline constexpr size_t kCacheLine = 64;
+
+using Bytes = std::span<const std::byte>;
+
+// Takes a file's bytes in order. Calls never overlap, but may come from any thread.
+using ByteSink = std::function<void(Bytes)>;
+
+// Unaligned access.
+template <class T>
+T load(const void* address) {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <class T>
+void store(void* address, const T& value) {
+  std::memcpy(address, &value, sizeof value);
+}
+
+// Requires bits < 64.
+constexpr uint64_t low_mask(unsigned bits) { return (uint64_t{1} << bits) - 1; }
+
+// Selects the first `count` bytes of a loaded word, or all eight if there are more.
+constexpr uint64_t byte_mask(size_t count) {
+  return low_mask(8 * count & 63) | -uint64_t{count >= 8};
+}
+
+constexpr size_t divide_up(size_t value, size_t step) { return (value + step - 1) / step; }
+constexpr size_t round_up(size_t value, size_t step) { return divide_up(value, step) * step; }
+
+template <class Range>
+Bytes bytes_of(const Range& range) {
+  return std::as_bytes(std::span(range));
+}
+
+inline std::string_view chars_of(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+// Requires bytes that are aligned for T. A partial last item is left out.
+template <class T>
+std::span<const T> view_as(Bytes bytes) {
+  return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+}
+
+inline void prefetch(const void* address) { __builtin_prefetch(address); }
+
+}  // namespace nextgram

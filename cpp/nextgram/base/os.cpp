@@ -1,0 +1,73 @@
+#include "nextgram/base/os.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <new>
+#include <system_error>
+#include <thread>
+
+#include "nextgram/base/error.h"
+
+namespace nextgram::os {
+namespace {
+
+// Only advice: a system without huge pages is slower, not wrong.
+void prefer_huge_pages([[maybe_unused]] void* address, [[maybe_unused]] size_t size) {
+#ifdef __linux__
+  madvise(address, size, MADV_HUGEPAGE);
+#endif
+}
+
+[[noreturn]] void fail_to_map() {
+  throw FileError("cannot map the file into memory: ", std::generic_category().message(errno));
+}
+
+}  // namespace
+
+void* allocate_pages(size_t size) {
+  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  prefer_huge_pages(pages, size);
+  return pages;
+}
+
+void* grow_pages(void* pages, size_t size, size_t new_size) {
+#ifdef __linux__
+  void* grown = mremap(pages, size, new_size, MREMAP_MAYMOVE);
+  if (grown == MAP_FAILED) throw std::bad_alloc();
+#else
+  void* grown = std::memcpy(allocate_pages(new_size), pages, size);
+  free_pages(pages, size);
+#endif
+  return grown;
+}
+
+void free_pages(void* pages, size_t size) noexcept { munmap(pages, size); }
+
+unsigned usable_cores() {
+#ifdef __linux__
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1u, std::thread::hardware_concurrency());
+}
+
+MappedFile::MappedFile(int descriptor) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0) fail_to_map();
+  size_ = static_cast<size_t>(status.st_size);
+  if (size_ == 0) return;
+  address_ = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (address_ == MAP_FAILED) fail_to_map();
+  prefer_huge_pages(address_, size_);
+}
+
+MappedFile::~MappedFile() {
+  if (size_ != 0) munmap(address_, size_);
+}
+
+}  // namespace nextgram::os

@@ -1,0 +1,115 @@
+#include "nextgram/text/encoder.h"
+
+#include "nextgram/base/error.h"
+#include "nextgram/text/white_space_tokenizer.h"
+
+namespace nextgram {
+namespace {
+
+bool is_marker(WordId id) { return id == kBegin || id == kEnd; }
+
+}  // namespace
+
+void Encoder::encode_alike(std::span<const Text> texts, const Tokenizer& tokenizer,
+                           const Vocabulary& vocabulary, Options options) {
+  const auto differs = [&](const Text& text) { return text.index() != texts[0].index(); };
+  texts = {texts.begin(), std::ranges::find_if(texts, differs)};
+  tokens_.clear();
+  if (std::holds_alternative<IdList>(texts[0])) {
+    copy_ids(texts, vocabulary.size());
+  } else {
+    if (std::holds_alternative<TokenList>(texts[0])) {
+      copy_tokens(texts);
+    } else {
+      strings_.clear();
+      for (const Text& text : texts) strings_.push_back(std::get<std::string_view>(text));
+      tokenizer.split(strings_, options.with_spans, tokens_);
+    }
+    ids_.resize(tokens_.items.size());
+    vocabulary.find_all(tokens_.items, ids_.data(), options.absent);
+  }
+  unsigned markers = 0;
+  for (const WordId id : ids_) markers |= is_marker(id);
+  has_markers_ = markers;
+}
+
+void Encoder::copy_tokens(std::span<const Text> texts) {
+  size_t bytes = kTextPadding;
+  for (const Text& text : texts) bytes += separated_bytes(std::get<TokenList>(text));
+  tokens_.storage.reserve(bytes);
+  for (const Text& text : texts) {
+    for (const std::string_view token : std::get<TokenList>(text)) {
+      tokens_.items.push_back({tokens_.storage.end(), token.size()});
+      tokens_.storage.append(token);
+    }
+    tokens_.ends.push_back(tokens_.items.size());
+  }
+}
+
+void Encoder::copy_ids(std::span<const Text> texts, size_t vocabulary_size) {
+  ids_.clear();
+  for (const Text& text : texts) {
+    ids_.append(std::get<IdList>(text));
+    tokens_.ends.push_back(ids_.size());
+  }
+  WordId largest = 0;
+  for (const WordId id : ids_) largest = std::max(largest, id);
+  if (largest >= vocabulary_size) {
+    throw InputError("id ", largest, " is outside the vocabulary of ", vocabulary_size, " tokens");
+  }
+}
+
+EncodedText Encoder::settled(size_t text) {
+  size_t begin = text ? tokens_.ends[text - 1] : 0;
+  size_t end = tokens_.ends[text];
+  EncodedText encoded;
+  if (has_markers_) {
+    encoded.had_begin = begin < end && ids_[begin] == kBegin;
+    begin += encoded.had_begin;
+    encoded.had_end = begin < end && ids_[end - 1] == kEnd;
+    end -= encoded.had_end;
+    for (size_t i = begin; i < end; ++i) {
+      if (!is_marker(ids_[i])) continue;
+      ids_[i] = kUnknown;
+      ++encoded.inner_markers;
+    }
+  }
+  encoded.ids = {ids_.data() + begin, end - begin};
+  if (!tokens_.items.empty()) encoded.tokens = {tokens_.items.data() + begin, end - begin};
+  if (!tokens_.spans.empty()) encoded.spans = {tokens_.spans.data() + begin, end - begin};
+  return encoded;
+}
+
+bool is_blank(const Text& text, const EncodedText& encoded) {
+  const auto* string = std::get_if<std::string_view>(&text);
+  return encoded.ids.empty() || (string && std::ranges::all_of(*string, is_white_space));
+}
+
+EncodedTexts encode_texts(std::span<const Text> texts, const Tokenizer& tokenizer,
+                          const Vocabulary& vocabulary, Job& job) {
+  struct Scratch {
+    Encoder encoder;
+    Buffer<WordId> ids;
+  };
+  PerWorker<Scratch> scratch(job);
+  EncodedTexts all{{}, Buffer<int64_t>(texts.size() + 1)};
+  const std::vector<size_t> runs = cut_into_runs(texts);
+  job.for_each_in_order(
+      runs.size() - 1,
+      [&](size_t run, unsigned worker) {
+        auto& [encoder, ids] = scratch[worker];
+        ids.clear();
+        encoder.encode(texts.subspan(runs[run], runs[run + 1] - runs[run]), tokenizer, vocabulary,
+                       {}, [&, &ids = ids](size_t i, const EncodedText& encoded) {
+                         ids.append(encoded.ids);
+                         all.offsets[runs[run] + i + 1] = ids.size();
+                       });
+      },
+      [&](size_t run, unsigned worker) {
+        for (size_t i = runs[run]; i < runs[run + 1]; ++i) all.offsets[i + 1] += all.ids.size();
+        all.ids.append(scratch[worker].ids);
+      });
+  return all;
+}
+
+}  // namespace nextgram

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "nextgram/base/job.h"
+#include "nextgram/text/text.h"
+#include "nextgram/text/tokenizer.h"
+
+namespace nextgram {
+
+// One text as ids, with its sentence markers settled: a literal <s> that opens it and a </s> that
+// closes it are taken off and noted, and any others become <unk>.
+struct EncodedText {
+  std::span<WordId> ids;
+  TokenList tokens;                 // as the tokenizer gave them; none for a text of ids
+  std::span<const TextSpan> spans;  // if asked for, and the text is a string
+  bool had_begin = false;
+  bool had_end = false;
+  size_t inner_markers = 0;
+};
+
+// Turns texts into ids, reusing its memory from call to call. Use one per thread.
+class Encoder {
+ public:
+  struct Options {
+    WordId absent = kUnknown;  // the id of a token that the vocabulary lacks
+    bool with_spans = false;
+  };
+
+  // Calls visit(index, encoded) for each text, in order. `encoded` is valid during that call.
+  // Throws InputError for an id outside the vocabulary.
+  template <class Visit>
+  void encode(std::span<const Text> texts, const Tokenizer& tokenizer, const Vocabulary& vocabulary,
+              Options options, const Visit& visit) {
+    for (size_t first = 0; first < texts.size(); first += tokens_.ends.size()) {
+      encode_alike(texts.subspan(first), tokenizer, vocabulary, options);
+      for (size_t i = 0; i < tokens_.ends.size(); ++i) visit(first + i, settled(i));
+    }
+  }
+
+  size_t allocated_bytes() const { return ids_.allocated_bytes(); }
+
+ private:
+  // Encodes the first text and those of the same kind that follow it.
+  void encode_alike(std::span<const Text> texts, const Tokenizer& tokenizer,
+                    const Vocabulary& vocabulary, Options options);
+  void copy_tokens(std::span<const Text> texts);
+  void copy_ids(std::span<const Text> texts, size_t vocabulary_size);
+  EncodedText settled(size_t text);
+
+  Buffer<std::string_view> strings_;
+  Tokens tokens_;
+  Buffer<WordId> ids_;
+  bool has_markers_ = false;
+};
+
+// Whether training and evaluation skip this text: it has no tokens, or only white space.
+bool is_blank(const Text& text, const EncodedText& encoded);
+
+// The ids of many texts, without markers. Text i is ids[offsets[i], offsets[i + 1]).
+struct EncodedTexts {
+  Buffer<WordId> ids;
+  Buffer<int64_t> offsets;
+};
+
+EncodedTexts encode_texts(std::span<const Text> texts, const Tokenizer& tokenizer,
+                          const Vocabulary& vocabulary, Job& job);
+
+}  // namespace nextgram

@@ -1,0 +1,34 @@
+#include "nextgram/text/text.h"
+
+namespace nextgram {
+
+void split_lines(std::string_view block, Buffer<Text>& lines) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  while (!block.empty()) {
+    std::string_view line = block.substr(0, block.find('\n'));
+    block.remove_prefix(std::min(line.size() + 1, block.size()));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    lines.push_back(line);
+  }
+}
+
+std::vector<size_t> cut_into_runs(std::span<const Text> texts) {
+  constexpr size_t kRunTokens = 4096;
+  constexpr size_t kBytesPerToken = 4;
+  std::vector<size_t> starts;
+  size_t tokens = kRunTokens;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    if (tokens >= kRunTokens) {
+      starts.push_back(i);
+      tokens = 0;
+    }
+    const size_t size = std::visit([](const auto& text) { return text.size(); }, texts[i]);
+    tokens +=
+        1 + (std::holds_alternative<std::string_view>(texts[i]) ? size / kBytesPerToken : size);
+  }
+  starts.push_back(texts.size());
+  return starts;
+}
+
+}  // namespace nextgram

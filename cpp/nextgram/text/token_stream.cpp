@@ -1,0 +1,115 @@
+#include "nextgram/text/token_stream.h"
+
+#include "nextgram/base/error.h"
+#include "nextgram/base/radix_sort.h"
+
+namespace nextgram {
+namespace {
+
+constexpr size_t kTokensPerTask = size_t{1} << 20;
+
+Buffer<uint64_t> count_words(std::span<const WordId> ids, size_t vocabulary_size, Job& job) {
+  Buffer<uint64_t> counts(vocabulary_size);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i % kTokensPerTask == 0) job.check();
+    ++counts[ids[i] & ~kLastWordFlag];
+  }
+  return counts;
+}
+
+// The ordinary words by falling count, ties by bytes.
+Buffer<Keyed> rank_words(const Vocabulary& vocabulary, std::span<const uint64_t> counts, Job& job) {
+  Buffer<Keyed> words, scratch;
+  for (WordId id = kSpecialTokens.size(); id < vocabulary.size(); ++id) {
+    char prefix[8] = {};
+    vocabulary[id].copy(prefix, 7);
+    words.push_back({__builtin_bswap64(load<uint64_t>(prefix)), id});
+  }
+  radix_sort(words, scratch, job);
+  for (Keyed *first = words.begin(), *last; first != words.end(); first = last) {
+    last = std::find_if(first, words.end(), [&](Keyed word) { return word.key != first->key; });
+    std::sort(first, last,
+              [&](Keyed a, Keyed b) { return vocabulary[a.value] < vocabulary[b.value]; });
+  }
+  for (Keyed& word : words) word.key = INT64_MAX - counts[word.value];
+  radix_sort(words, scratch, job);
+  return words;
+}
+
+}  // namespace
+
+void TokenStreamBuilder::add(std::span<const Text> texts, Job& job) {
+  if (std::ranges::any_of(texts, [](Text text) {
+        return std::holds_alternative<IdList>(text) && !std::get<IdList>(text).empty();
+      })) {
+    throw InputTypeError("a model cannot be trained on ids, as it has no vocabulary yet; give ",
+                         "each text as a str, or as a list of str such as [str(i) for i in ids]");
+  }
+  const std::vector<size_t> starts = cut_into_runs(texts);
+  const size_t run_count = starts.size() - 1;
+  if (runs_.size() < run_count) runs_.resize(run_count);
+  PerWorker<Encoder> encoders(job);
+  job.for_each(run_count, [&](size_t i, unsigned worker) {
+    encode_run(texts.subspan(starts[i], starts[i + 1] - starts[i]), encoders[worker], runs_[i]);
+  });
+
+  inner_markers_ = {};
+  for (size_t i = 0; i < run_count; ++i) {
+    append_run(runs_[i]);
+    const InnerMarkers& found = runs_[i].inner_markers;
+    if (inner_markers_.count == 0) inner_markers_.first_text = starts[i] + found.first_text;
+    inner_markers_.count += found.count;
+  }
+}
+
+void TokenStreamBuilder::encode_run(std::span<const Text> texts, Encoder& encoder, Run& run) const {
+  run.ids.clear();
+  run.new_text.clear();
+  run.new_tokens.clear();
+  run.inner_markers = {};
+  const auto add_sentence = [&](size_t index, const EncodedText& text) {
+    if (is_blank(texts[index], text)) return;
+    if (run.inner_markers.count == 0) run.inner_markers.first_text = index;
+    run.inner_markers.count += text.inner_markers;
+    WordId* out = run.ids.extend(text.ids.size() + 2);
+    *out++ = kBegin;
+    for (size_t i = 0; i < text.ids.size(); ++i, ++out) {
+      *out = text.ids[i];
+      if (*out != kNoWord) continue;
+      run.new_tokens.push_back({static_cast<size_t>(out - run.ids.data()), text.tokens[i].size()});
+      run.new_text.append(text.tokens[i]);
+    }
+    *out = kEnd | kLastWordFlag;
+  };
+  encoder.encode(texts, *tokenizer_, vocabulary_.view(), {.absent = kNoWord}, add_sentence);
+}
+
+void TokenStreamBuilder::append_run(Run& run) {
+  const char* text = run.new_text.data();
+  for (const auto& [position, size] : run.new_tokens) {
+    run.ids[position] = vocabulary_.add({text, size});
+    text += size;
+  }
+  ids_.append(run.ids);
+}
+
+TokenStream TokenStreamBuilder::finish(Job& job) && {
+  if (ids_.empty()) throw InputError("the corpus has no tokens");
+  job.stage("ranking words");
+  const Vocabulary& seen = vocabulary_.view();
+  VocabularyBuilder ranked(seen.size());
+  Buffer<WordId> new_ids(seen.size());
+  for (const WordId id : {kUnknown, kBegin, kEnd}) new_ids[id] = id;
+  for (const Keyed& word : rank_words(seen, count_words(ids_, seen.size(), job), job)) {
+    new_ids[word.value] = ranked.add(seen[word.value]);
+    if (new_ids[word.value] % 65536 == 0) job.check();
+  }
+  job.for_ranges(ids_.size(), kTokensPerTask, [&](size_t begin, size_t end, unsigned) {
+    for (size_t i = begin; i < end; ++i) {
+      ids_[i] = new_ids[ids_[i] & ~kLastWordFlag] | (ids_[i] & kLastWordFlag);
+    }
+  });
+  return {std::move(ranked).finish(), std::move(ids_)};
+}
+
+}  // namespace nextgram

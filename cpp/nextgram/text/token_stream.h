@@ -1,0 +1,55 @@
+#pragma once
+
+#include "nextgram/text/encoder.h"
+
+namespace nextgram {
+
+// A corpus as ids. Each sentence is <s>, its words, then </s> with kLastWordFlag.
+struct TokenStream {
+  Vocabulary vocabulary;  // the special tokens, then by falling count, ties by bytes
+  Buffer<WordId> ids;
+};
+
+// Encodes a corpus block by block while it learns the vocabulary. Blank texts are skipped.
+class TokenStreamBuilder {
+ public:
+  explicit TokenStreamBuilder(std::shared_ptr<const Tokenizer> tokenizer)
+      : tokenizer_(std::move(tokenizer)) {}
+
+  // Throws InputTypeError for texts of ids, which have no vocabulary yet.
+  void add(std::span<const Text> texts, Job& job);
+
+  // Throws InputError if there was no token at all.
+  TokenStream finish(Job& job) &&;
+
+  struct InnerMarkers {
+    uint64_t count = 0;
+    size_t first_text = 0;  // its index in the block
+  };
+  // The markers that the last block had inside its texts, which are now <unk>.
+  InnerMarkers inner_markers() const { return inner_markers_; }
+
+ private:
+  // What one task made of its texts. New tokens wait for their ids, as the vocabulary is shared.
+  struct Run {
+    Buffer<WordId> ids;
+    Buffer<char> new_text;
+    struct NewToken {
+      size_t position;
+      size_t size;
+    };
+    Buffer<NewToken> new_tokens;
+    InnerMarkers inner_markers;
+  };
+
+  void encode_run(std::span<const Text> texts, Encoder& encoder, Run& run) const;
+  void append_run(Run& run);
+
+  std::shared_ptr<const Tokenizer> tokenizer_;
+  VocabularyBuilder vocabulary_;
+  Buffer<WordId> ids_;
+  std::vector<Run> runs_;
+  InnerMarkers inner_markers_;
+};
+
+}  // namespace nextgram

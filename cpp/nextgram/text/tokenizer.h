@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "nextgram/base/buffer.h"
+#include "nextgram/text/vocabulary.h"
+
+namespace nextgram {
+
+// Bytes [begin, end) of a text.
+struct TextSpan {
+  size_t begin;
+  size_t end;
+};
+
+// The tokens of consecutive texts. Reuse one between calls.
+struct Tokens {
+  Buffer<std::string_view> items;  // padded; they point into `storage` or into the tokenizer
+  Buffer<size_t> ends;             // for each text, one past its last item
+  Buffer<TextSpan> spans;          // on request, where each item stands in its text
+  Buffer<char> storage;
+
+  void clear() {
+    items.clear();
+    ends.clear();
+    spans.clear();
+    storage.clear();
+  }
+
+  // The items of one text.
+  std::span<const std::string_view> of(size_t text) const {
+    return {items.data() + (text ? ends[text - 1] : 0), items.data() + ends[text]};
+  }
+};
+
+// Splits UTF-8 text into tokens. It knows no vocabulary. Thread-safe.
+class Tokenizer {
+ public:
+  virtual ~Tokenizer() = default;
+
+  // Fills `tokens`, which is empty.
+  virtual void split(std::span<const std::string_view> texts, bool with_spans,
+                     Tokens& tokens) const = 0;
+
+  // The size that bits per byte divides by: the text's bytes, with white space that the tokenizer
+  // discards collapsed, plus one. `tokens` are the text's, without sentence markers.
+  virtual size_t measured_bytes(std::string_view text,
+                                std::span<const std::string_view> tokens) const = 0;
+};
+
+// The size of tokens written with one separator after each.
+inline size_t separated_bytes(std::span<const std::string_view> tokens) {
+  size_t bytes = tokens.size();
+  for (const std::string_view token : tokens) bytes += token.size();
+  return bytes;
+}
+
+}  // namespace nextgram

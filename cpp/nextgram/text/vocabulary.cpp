@@ -1,0 +1,150 @@
+#include "nextgram/text/vocabulary.h"
+
+#include "nextgram/base/checksum.h"
+#include "nextgram/base/error.h"
+
+namespace nextgram {
+namespace {
+
+using Slot = Vocabulary::Slot;
+
+constexpr size_t kLongestInline = 11;
+constexpr uint32_t kLongTail = 0xFF000000;
+
+struct Key {
+  uint64_t head;  // bytes 0 to 7, or the checksum of a long token
+  uint32_t tail;  // bytes 8 to 10 and the length, or kLongTail
+};
+
+Key key_of_padded(std::string_view token) {
+  const size_t size = token.size();
+  if (size > kLongestInline) [[unlikely]] {
+    return {checksum(bytes_of(token)), kLongTail};
+  }
+  const uint64_t tail = load<uint32_t>(token.data() + 8) & byte_mask(std::max<size_t>(size, 8) - 8);
+  return {load<uint64_t>(token.data()) & byte_mask(size), static_cast<uint32_t>(tail | size << 24)};
+}
+
+Key key_of(std::string_view token) {
+  if (token.size() > kLongestInline) return key_of_padded(token);
+  char padded[kLongestInline + 1] = {};
+  token.copy(padded, token.size());
+  return key_of_padded({padded, token.size()});
+}
+
+size_t home_of(Key key, size_t slot_count) {
+  uint64_t hash = key.head * 0x9E3779B97F4A7C15 + key.tail;
+  hash = (hash ^ hash >> 32) * 0xD6E8FEB86659FD93;
+  return (hash >> 32) * slot_count >> 32;
+}
+
+WordId probe(const Vocabulary& vocabulary, std::string_view token, Key key, size_t home,
+             WordId absent) {
+  const std::span<const Slot> slots = vocabulary.arrays().slots;
+  size_t at = home;
+  do {
+    const Slot& slot = slots[at];
+    const WordId id = slot.id_plus_one - 1;
+    if (id >= vocabulary.size()) break;
+    if (slot.head == key.head && slot.tail == key.tail &&
+        (key.tail != kLongTail || vocabulary[id] == token)) [[likely]] {
+      return id;
+    }
+    if (++at == slots.size()) at = 0;
+  } while (at != home);
+  return absent;
+}
+
+void insert(std::span<Slot> slots, Key key, WordId id) {
+  size_t at = home_of(key, slots.size());
+  while (slots[at].id_plus_one != 0) {
+    if (++at == slots.size()) at = 0;
+  }
+  slots[at] = {key.head, key.tail, id + 1};
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(Arrays arrays, std::shared_ptr<const void> owner)
+    : arrays_(arrays), owner_(std::move(owner)) {
+  if (arrays.starts.size() <= kSpecialTokens.size() || size() > kMaxVocabulary ||
+      arrays.slots.size() != 2 * size()) {
+    throw FormatError("the vocabulary is damaged");
+  }
+}
+
+Vocabulary Vocabulary::of(std::span<const std::string_view> tokens) {
+  VocabularyBuilder builder(kSpecialTokens.size() + tokens.size());
+  for (const std::string_view token : tokens) builder.add(token);
+  return std::move(builder).finish();
+}
+
+WordId Vocabulary::find(std::string_view token) const {
+  const Key key = key_of(token);
+  return probe(*this, token, key, home_of(key, arrays_.slots.size()), kNoWord);
+}
+
+void Vocabulary::find_all(std::span<const std::string_view> tokens, WordId* ids,
+                          WordId absent) const {
+  constexpr size_t kAhead = 32;
+  struct {
+    Key key;
+    size_t home;
+  } pending[kAhead];
+  const std::span<const Slot> slots = arrays_.slots;
+  const auto start = [&](size_t i) {
+    const Key key = key_of_padded(tokens[i]);
+    const size_t home = home_of(key, slots.size());
+    pending[i % kAhead] = {key, home};
+    prefetch(&slots[home]);
+  };
+  for (size_t i = 0; i < std::min(kAhead, tokens.size()); ++i) start(i);
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    ids[i] = probe(*this, tokens[i], pending[i % kAhead].key, pending[i % kAhead].home, absent);
+    if (i + kAhead < tokens.size()) start(i + kAhead);
+  }
+}
+
+bool Vocabulary::operator==(const Vocabulary& other) const {
+  return arrays_.starts.data() == other.arrays_.starts.data() ||
+         (arrays_.text == other.arrays_.text &&
+          std::ranges::equal(arrays_.starts, other.arrays_.starts));
+}
+
+VocabularyBuilder::VocabularyBuilder(size_t expected_size) {
+  starts_.push_back(0);
+  view_.arrays_.starts = starts_;
+  rehash(2 * std::max(expected_size, kSpecialTokens.size()));
+  for (const std::string_view token : kSpecialTokens) add(token);
+}
+
+WordId VocabularyBuilder::add(std::string_view token) {
+  const Key key = key_of(token);
+  const WordId found = probe(view_, token, key, home_of(key, slots_.size()), kNoWord);
+  if (found != kNoWord) return found;
+
+  const auto id = static_cast<WordId>(view_.size());
+  if (id == kMaxVocabulary) throw InputError("more than ", kMaxVocabulary, " distinct tokens");
+  if (2 * size_t{id} >= slots_.size()) rehash(std::min(2 * slots_.size(), 2 * kMaxVocabulary));
+  text_.append(token);
+  starts_.push_back(text_.size());
+  insert(slots_, key, id);
+  view_.arrays_.text = {text_.data(), text_.size()};
+  view_.arrays_.starts = starts_;
+  return id;
+}
+
+// Low ids go in first, so frequent tokens sit in their home slots.
+void VocabularyBuilder::rehash(size_t slot_count) {
+  slots_ = Buffer<Slot>(slot_count);
+  view_.arrays_.slots = slots_;
+  for (WordId id = 0; id < view_.size(); ++id) insert(slots_, key_of(view_[id]), id);
+}
+
+Vocabulary VocabularyBuilder::finish() && {
+  if (slots_.size() != 2 * view_.size()) rehash(2 * view_.size());
+  const auto owner = std::make_shared<const VocabularyBuilder>(std::move(*this));
+  return {owner->view_.arrays_, owner};
+}
+
+}  // namespace nextgram
