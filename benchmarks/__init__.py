@@ -1,0 +1,1 @@
+"""Benchmarks of nextgram against its peers: `pytest benchmarks --corpus prose`."""
