@@ -1,0 +1,1 @@
+"""Slow, obviously right definitions that the engine is tested against."""
