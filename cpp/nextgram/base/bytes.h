@@ -59,6 +59,7 @@ std::span<const T> view_as(Bytes bytes) {
   return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
 }
 
-inline void prefetch(const void* address) { __builtin_prefetch(address); }
+// GCC drops a call whose only effect is a prefetch, so this and its wrappers are always inlined.
+[[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address); }
 
 }  // namespace nextgram
