@@ -22,6 +22,7 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(size_t size) { resize(size); }
+  explicit Buffer(const Buffer& other) { append(other); }
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer other) noexcept {
     swap(other);

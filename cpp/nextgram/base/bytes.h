@@ -20,6 +20,10 @@ using Bytes = std::span<const std::byte>;
 // Takes a file's bytes in order. Calls never overlap, but may come from any thread.
 using ByteSink = std::function<void(Bytes)>;
 
+// Fills the start of a span with the next bytes of a file and returns how many, zero at its end.
+// Calls never overlap, but may come from any thread.
+using ByteSource = std::function<size_t(std::span<char>)>;
+
 // Unaligned access.
 template <class T>
 T load(const void* address) {

@@ -29,7 +29,8 @@ class Job {
 
   unsigned threads() const { return threads_; }
 
-  // Names the loops that follow, for the observer. `name` must outlive the job.
+  // Names the loops that follow, for the observer. `name` must outlive the job. Without a
+  // name, the caller reports its own progress.
   void stage(std::string_view name) { stage_ = name; }
 
   // Runs tasks 0 to count - 1, started in that order. If any throw, rethrows the exception of the

@@ -36,8 +36,6 @@ class Encoder {
     }
   }
 
-  size_t allocated_bytes() const { return ids_.allocated_bytes(); }
-
  private:
   // Encodes the first text and those of the same kind that follow it.
   void encode_alike(std::span<const Text> texts, const Tokenizer& tokenizer,

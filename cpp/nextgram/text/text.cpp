@@ -3,7 +3,6 @@
 namespace nextgram {
 
 void split_lines(std::string_view block, Buffer<Text>& lines) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   while (!block.empty()) {
     std::string_view line = block.substr(0, block.find('\n'));
     block.remove_prefix(std::min(line.size() + 1, block.size()));
@@ -13,17 +12,16 @@ void split_lines(std::string_view block, Buffer<Text>& lines) {
   }
 }
 
-std::vector<size_t> cut_into_runs(std::span<const Text> texts) {
-  constexpr size_t kRunTokens = 4096;
+std::vector<size_t> cut_into_runs(std::span<const Text> texts, size_t run_tokens) {
   constexpr size_t kBytesPerToken = 4;
   std::vector<size_t> starts;
-  size_t tokens = kRunTokens;
+  size_t tokens = run_tokens;
   for (size_t i = 0; i < texts.size(); ++i) {
-    if (tokens >= kRunTokens) {
+    if (tokens >= run_tokens) {
       starts.push_back(i);
       tokens = 0;
     }
-    const size_t size = std::visit([](const auto& text) { return text.size(); }, texts[i]);
+    const size_t size = size_of(texts[i]);
     tokens +=
         1 + (std::holds_alternative<std::string_view>(texts[i]) ? size / kBytesPerToken : size);
   }

@@ -1,7 +1,7 @@
 #include "nextgram/text/token_stream.h"
 
 #include "nextgram/base/error.h"
-#include "nextgram/base/radix_sort.h"
+#include "nextgram/text/word_ranking.h"
 
 namespace nextgram {
 namespace {
@@ -15,25 +15,6 @@ Buffer<uint64_t> count_words(std::span<const WordId> ids, size_t vocabulary_size
     ++counts[ids[i] & ~kLastWordFlag];
   }
   return counts;
-}
-
-// The ordinary words by falling count, ties by bytes.
-Buffer<Keyed> rank_words(const Vocabulary& vocabulary, std::span<const uint64_t> counts, Job& job) {
-  Buffer<Keyed> words, scratch;
-  for (WordId id = kSpecialTokens.size(); id < vocabulary.size(); ++id) {
-    char prefix[8] = {};
-    vocabulary[id].copy(prefix, 7);
-    words.push_back({__builtin_bswap64(load<uint64_t>(prefix)), id});
-  }
-  radix_sort(words, scratch, job);
-  for (Keyed *first = words.begin(), *last; first != words.end(); first = last) {
-    last = std::find_if(first, words.end(), [&](Keyed word) { return word.key != first->key; });
-    std::sort(first, last,
-              [&](Keyed a, Keyed b) { return vocabulary[a.value] < vocabulary[b.value]; });
-  }
-  for (Keyed& word : words) word.key = INT64_MAX - counts[word.value];
-  radix_sort(words, scratch, job);
-  return words;
 }
 
 }  // namespace
@@ -93,23 +74,16 @@ void TokenStreamBuilder::append_run(Run& run) {
   ids_.append(run.ids);
 }
 
-TokenStream TokenStreamBuilder::finish(Job& job) && {
+TokenStream TokenStreamBuilder::finish(Job& job) {
   if (ids_.empty()) throw InputError("the corpus has no tokens");
-  job.stage("ranking words");
   const Vocabulary& seen = vocabulary_.view();
-  VocabularyBuilder ranked(seen.size());
-  Buffer<WordId> new_ids(seen.size());
-  for (const WordId id : {kUnknown, kBegin, kEnd}) new_ids[id] = id;
-  for (const Keyed& word : rank_words(seen, count_words(ids_, seen.size(), job), job)) {
-    new_ids[word.value] = ranked.add(seen[word.value]);
-    if (new_ids[word.value] % 65536 == 0) job.check();
-  }
+  const RankedVocabulary ranked = rank_words(seen, count_words(ids_, seen.size(), job), job);
   job.for_ranges(ids_.size(), kTokensPerTask, [&](size_t begin, size_t end, unsigned) {
     for (size_t i = begin; i < end; ++i) {
-      ids_[i] = new_ids[ids_[i] & ~kLastWordFlag] | (ids_[i] & kLastWordFlag);
+      ids_[i] = ranked.new_ids[ids_[i] & ~kLastWordFlag] | (ids_[i] & kLastWordFlag);
     }
   });
-  return {std::move(ranked).finish(), std::move(ids_)};
+  return {ranked.vocabulary, std::move(ids_)};
 }
 
 }  // namespace nextgram

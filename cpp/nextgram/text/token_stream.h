@@ -19,8 +19,10 @@ class TokenStreamBuilder {
   // Throws InputTypeError for texts of ids, which have no vocabulary yet.
   void add(std::span<const Text> texts, Job& job);
 
-  // Throws InputError if there was no token at all.
-  TokenStream finish(Job& job) &&;
+  bool empty() const { return ids_.empty(); }
+
+  // Takes the ids out. Throws InputError if there are none.
+  TokenStream finish(Job& job);
 
   struct InnerMarkers {
     uint64_t count = 0;

@@ -73,12 +73,6 @@ Vocabulary::Vocabulary(Arrays arrays, std::shared_ptr<const void> owner)
   }
 }
 
-Vocabulary Vocabulary::of(std::span<const std::string_view> tokens) {
-  VocabularyBuilder builder(kSpecialTokens.size() + tokens.size());
-  for (const std::string_view token : tokens) builder.add(token);
-  return std::move(builder).finish();
-}
-
 WordId Vocabulary::find(std::string_view token) const {
   const Key key = key_of(token);
   return probe(*this, token, key, home_of(key, arrays_.slots.size()), kNoWord);

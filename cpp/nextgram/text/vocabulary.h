@@ -33,9 +33,6 @@ class Vocabulary {
   // `owner` keeps the arrays alive. Throws FormatError if their sizes cannot be right.
   Vocabulary(Arrays arrays, std::shared_ptr<const void> owner);
 
-  // The special tokens, then `tokens` in order, without repeats.
-  static Vocabulary of(std::span<const std::string_view> tokens);
-
   const Arrays& arrays() const { return arrays_; }
   size_t size() const { return arrays_.starts.size() - 1; }
 

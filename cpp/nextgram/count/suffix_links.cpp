@@ -1,0 +1,81 @@
+#include "nextgram/count/suffix_links.h"
+
+#include <array>
+
+namespace nextgram {
+namespace {
+
+// Binary searches that take their steps together, so that their cache misses overlap.
+class SearchBatch {
+ public:
+  SearchBatch(std::span<const WordId> words, Column& results) : words_(words), results_(results) {}
+
+  // results[slot] becomes the index of `word` within `range`, or words.size().
+  void add(NodeRange range, WordId word, NodeIndex slot) {
+    if (range.empty()) return results_.set(slot, words_.size());
+    prefetch(&words_[range.begin + range.size() / 2]);
+    searches_[count_++] = {range.begin, static_cast<uint32_t>(range.size()), word, slot};
+    if (count_ == searches_.size()) finish();
+  }
+
+  void finish() {
+    while (count_ > 0) {
+      size_t unfinished = 0;
+      for (size_t i = 0; i < count_; ++i) {
+        Search search = searches_[i];
+        const uint32_t half = search.size / 2;
+        search.first += half & -uint32_t{words_[search.first + half] <= search.word};
+        search.size -= half;
+        prefetch(&words_[search.first + search.size / 2]);
+        const NodeIndex missing = -NodeIndex{words_[search.first] != search.word};
+        results_.set(search.slot, (search.first & ~missing) | (words_.size() & missing));
+        searches_[unfinished] = search;
+        unfinished += search.size > 1;
+      }
+      count_ = unfinished;
+    }
+  }
+
+ private:
+  struct Search {
+    NodeIndex first;
+    uint32_t size;
+    WordId word;
+    NodeIndex slot;
+  };
+
+  std::span<const WordId> words_;
+  Column& results_;
+  std::array<Search, 256> searches_;
+  size_t count_ = 0;
+};
+
+}  // namespace
+
+// The suffix of "context word" is the child `word` of the context's suffix.
+Column suffix_links(const NgramTrie& trie, unsigned n, const Column& shorter, Job& job) {
+  constexpr NodeIndex kAhead = 24;
+  Column links(trie.size(n), trie.size(n - 1));
+  if (n == 2) {
+    for (NodeIndex node = 0; node < links.size(); ++node) links.set(node, trie.words[2][node]);
+    return links;
+  }
+  trie.for_context_ranges(n - 1, job, [&](NodeRange contexts, unsigned) {
+    SearchBatch searches(trie.words[n - 1], links);
+    for (NodeIndex context = contexts.begin; context < contexts.end; ++context) {
+      prefetch(
+          trie.first_child[n - 2].address(shorter[std::min(context + kAhead, contexts.end - 1)]));
+      const NodeIndex suffix = shorter[context];
+      const NodeRange among =
+          suffix < trie.size(n - 2) ? trie.children(n - 2, suffix) : NodeRange{};
+      const NodeRange children = trie.children(n - 1, context);
+      for (NodeIndex child = children.begin; child < children.end; ++child) {
+        searches.add(among, trie.words[n][child], child);
+      }
+    }
+    searches.finish();
+  });
+  return links;
+}
+
+}  // namespace nextgram

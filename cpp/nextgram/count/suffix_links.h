@@ -1,0 +1,12 @@
+#pragma once
+
+#include "nextgram/count/ngram_trie.h"
+
+namespace nextgram {
+
+// For each n-gram of order n > 1, the node of its last n - 1 words, or trie.size(n - 1) if the trie
+// lacks those or an earlier suffix on the way to them. `shorter` is the result for n - 1, and is
+// not read when n is 2.
+Column suffix_links(const NgramTrie& trie, unsigned n, const Column& shorter, Job& job);
+
+}  // namespace nextgram

@@ -1,0 +1,67 @@
+#include "nextgram/formats/arpa_entries.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "nextgram/text/fields.h"
+
+namespace nextgram {
+namespace {
+
+// Rounding in other toolkits leaves far less than this. More means that the values are not log10.
+constexpr float kLargestClamped = 0.1f;
+
+[[gnu::noinline]] float parse_number(std::string_view field, uint64_t line, std::string_view what) {
+  const char* const begin = field.data() + field.starts_with('+');
+  const char* const end = field.data() + field.size();
+  float value = 0;
+  auto result = std::from_chars(begin, end, value);
+  if (result.ec == std::errc::result_out_of_range) {
+    double wide = 0;
+    result = std::from_chars(begin, end, wide);
+    value = std::abs(wide) < 1 ? 0 : std::copysign(INFINITY, wide);
+  }
+  if (result.ec != std::errc() || result.ptr != end || !(value < INFINITY)) {
+    fail_at_line(line, "expected ", what, " but found ", excerpt(field));
+  }
+  return value;
+}
+
+}  // namespace
+
+void ArpaEntries::parse(Lines lines, unsigned n) {
+  entries.clear();
+  words.clear();
+  clamped = 0;
+  Buffer<std::string_view> fields;
+  while (!lines.empty()) {
+    const uint64_t number = lines.first_number;
+    const std::string_view line = lines.take_line();
+    fields.clear();
+    simd::vectorised([&](auto isa) {
+      const auto delimiters = [&](const char* bytes) {
+        return isa.bytes_between(bytes, ' ', ' ') | isa.bytes_between(bytes, '\t', '\t') |
+               isa.bytes_between(bytes, '\r', '\r');
+      };
+      split_fields(line, delimiters, fields);
+    });
+    if (fields.empty()) continue;
+    if (fields.size() != n + 1 && fields.size() != n + 2) {
+      fail_at_line(number, "a ", n, "-gram has a log probability, ", n, n == 1 ? " word" : " words",
+                   " and perhaps a back-off, but the line is ", excerpt(line));
+    }
+    Entry entry{parse_number(fields[0], number, "a log probability"), 0, number};
+    if (fields.size() == n + 2) entry.backoff = parse_number(fields[n + 1], number, "a back-off");
+    if (entry.prob > 0) {
+      if (entry.prob > kLargestClamped) {
+        fail_at_line(number, "a log10 probability cannot be ", excerpt(fields[0]), ", above 0");
+      }
+      if (clamped++ == 0) first_clamped_line = number;
+      entry.prob = 0;
+    }
+    entries.push_back(entry);
+    words.append({&fields[1], n});
+  }
+}
+
+}  // namespace nextgram

@@ -1,0 +1,89 @@
+// A file of named sections with checksums, written front to back and read in place.
+// docs/file-format.md gives the layout.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "nextgram/base/buffer.h"
+#include "nextgram/base/job.h"
+
+namespace nextgram {
+
+// A whole file's bytes, mapped or in memory, and whatever keeps them alive.
+struct Image {
+  Bytes bytes;
+  std::shared_ptr<const void> owner;
+
+  static Image map(int descriptor);
+  static Image own(Buffer<std::byte> bytes);
+};
+
+struct SectionEntry {
+  char name[16];
+  uint64_t offset;
+  uint64_t size;
+};
+
+class ContainerWriter {
+ public:
+  // `kind` says what the file holds. It and the section names have at most 16 bytes.
+  ContainerWriter(std::string_view kind, ByteSink sink);
+
+  void begin_section(std::string_view name);
+  void write(Bytes bytes);
+  void section(std::string_view name, Bytes bytes) {
+    begin_section(name);
+    write(bytes);
+  }
+
+  // Without this, no reader accepts the file.
+  void finish();
+
+ private:
+  void append(Bytes bytes);
+  void align();
+  void emit(Bytes block);
+
+  ByteSink sink_;
+  Buffer<std::byte> block_;
+  uint64_t size_ = 0;
+  std::vector<SectionEntry> sections_;
+  std::vector<uint64_t> checksums_;
+};
+
+// Every method throws FormatError for a file that is not what it should be. Thread-safe.
+class Container {
+ public:
+  static constexpr std::string_view kMagic{"\x89NGM\r\n\x1A\n"};
+  static constexpr uint32_t kVersion = 1;
+
+  // Checks the header and the directory, and reads nothing else.
+  explicit Container(Image image);
+
+  const Image& image() const { return image_; }
+  std::string_view kind() const { return kind_; }
+
+  // A checksum that covers every byte of the file.
+  uint64_t fingerprint() const { return fingerprint_; }
+
+  // Aligned for any type. Its content may be damaged.
+  Bytes section(std::string_view name) const;
+  Bytes verified_section(std::string_view name) const;
+
+  void verify(Job& job) const;
+  void copy_to(const ByteSink& sink, Job& job) const;
+
+ private:
+  void verify_block(size_t block) const;
+
+  Image image_;
+  Bytes body_;
+  std::string_view kind_;
+  std::span<const SectionEntry> sections_;
+  std::span<const uint64_t> checksums_;
+  uint64_t fingerprint_;
+};
+
+}  // namespace nextgram

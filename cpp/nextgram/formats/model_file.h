@@ -1,0 +1,32 @@
+// The .ngm format. docs/file-format.md gives the layout.
+#pragma once
+
+#include "nextgram/formats/container.h"
+#include "nextgram/model/backoff_model.h"
+
+namespace nextgram {
+
+// What the engine stores for its caller, as opaque bytes.
+struct ModelNotes {
+  std::string_view about;
+  std::string_view tokenizer;
+};
+
+void write_model(const BackoffTable& table, ModelNotes notes, const ByteSink& sink, Job& job);
+
+// A model read in place. Opening takes constant time, and throws FormatError for a bad header.
+class ModelFile {
+ public:
+  explicit ModelFile(Image image);
+
+  const Container& container() const { return container_; }
+  const ModelNotes& notes() const { return notes_; }
+  const std::shared_ptr<const BackoffModel>& model() const { return model_; }
+
+ private:
+  Container container_;
+  ModelNotes notes_;
+  std::shared_ptr<const BackoffModel> model_;
+};
+
+}  // namespace nextgram

@@ -1,0 +1,71 @@
+#include "nextgram/model/backoff_model.h"
+
+#include "nextgram/base/error.h"
+
+namespace nextgram {
+namespace {
+
+[[noreturn]] void fail() { throw FormatError("the model's n-grams do not match its header"); }
+
+// The n-grams that start with a range of words, order by order. Listing sets each one's link to the
+// index of its first child here.
+struct Subtrees {
+  ByOrder<Buffer<Continuation>> nodes;
+
+  void list(const BackoffModel& model, WordId begin, WordId end, Job& job) {
+    nodes.resize(model.order());
+    for (auto& level : nodes) level.clear();
+    for (WordId word = begin; word < end; ++word) nodes[1].push_back({word, model.unigram(word)});
+    for (unsigned n = 1; n < model.order(); ++n) {
+      job.check();
+      Buffer<Continuation>& children = nodes[n + 1];
+      for (Continuation& parent : nodes[n]) {
+        const size_t first = children.size();
+        const Link link = std::exchange(parent.node.children, first);
+        if (link == 0) continue;
+        model.list(link, n + 1, children);
+        if (children.size() > model.sizes()[n + 1]) fail();
+        std::ranges::sort(children.begin() + first, children.end(), {}, &Continuation::word);
+      }
+    }
+  }
+};
+
+}  // namespace
+
+BackoffTable to_table(const BackoffModel& model, Job& job) {
+  job.stage("listing n-grams");
+  const ByOrder<uint64_t>& sizes = model.sizes();
+  const auto trie = std::make_shared<NgramTrie>(sizes);
+  BackoffTable table(model.vocabulary(), sizes);
+  ByOrder<uint64_t> filled(model.order());
+  PerWorker<Subtrees> subtrees(job);
+
+  // Frequent words come first and start the most n-grams, so ranges of words start narrow.
+  std::vector<WordId> starts{0};
+  while (starts.back() < sizes[1]) {
+    starts.push_back(std::min<uint64_t>(starts.back() + starts.back() / 64 + 1, sizes[1]));
+  }
+  const auto list = [&](size_t range, unsigned worker) {
+    subtrees[worker].list(model, starts[range], starts[range + 1], job);
+  };
+  const auto append = [&](size_t, unsigned worker) {
+    for (unsigned n = 1; n <= model.order(); ++n) {
+      if (subtrees[worker].nodes[n].size() > sizes[n] - filled[n]) fail();
+      for (const auto& [word, node] : subtrees[worker].nodes[n]) {
+        const NodeIndex index = filled[n]++;
+        trie->words[n][index] = word;
+        table.probs[n][index] = node.prob;
+        if (n == model.order()) continue;
+        table.backoffs[n][index] = node.backoff;
+        trie->first_child[n].set(index, filled[n + 1] + node.children);
+      }
+    }
+  };
+  job.for_each_in_order(starts.size() - 1, list, append);
+  if (filled != sizes) fail();
+  table.trie = trie;
+  return table;
+}
+
+}  // namespace nextgram

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "nextgram/model/backoff_table.h"
+#include "nextgram/model/scorer.h"
+
+namespace nextgram {
+
+// Where a store keeps an n-gram's continuations. Zero means that there are none.
+using Link = uint64_t;
+
+// A stored n-gram. Values are log10.
+struct Node {
+  float prob;
+  float backoff;
+  Link children;
+};
+
+struct Continuation {
+  WordId word;
+  Node node;
+};
+
+// A decoder's state is an array of these: entry k is the n-gram of the last k + 1 words. It keeps
+// only the words that can still change a score, so equivalent contexts have equal states.
+struct StateEntry {
+  Link children;
+  float backoff;
+  WordId first_word;
+};
+
+struct Step {
+  float log10_prob;
+  unsigned ngram_length;
+  unsigned state_size;
+};
+
+// An n-gram model in any store. Immutable and thread-safe.
+class BackoffModel : public Scorer {
+ public:
+  virtual const Vocabulary& vocabulary() const = 0;
+
+  // How many n-grams of each order there are.
+  virtual const ByOrder<uint64_t>& sizes() const = 0;
+  unsigned order() const { return sizes().order(); }
+
+  // Scores `word` after `state`, and writes the state that follows to `next`, which has room for
+  // order() - 1 entries and does not overlap it. Requires a word within the vocabulary, and
+  // state.size() < order(). From the empty state, <s> leads to the state that starts a sentence.
+  virtual Step advance(std::span<const StateEntry> state, WordId word, StateEntry* next) const = 0;
+
+  virtual Node unigram(WordId word) const = 0;
+
+  // Appends the n-grams of order n that `link` leads to, in no particular order.
+  virtual void list(Link link, unsigned n, Buffer<Continuation>& continuations) const = 0;
+};
+
+// Copies a model out of its store. Throws FormatError if the store contradicts itself.
+BackoffTable to_table(const BackoffModel& model, Job& job);
+
+}  // namespace nextgram

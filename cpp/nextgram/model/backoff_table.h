@@ -1,0 +1,27 @@
+#pragma once
+
+#include "nextgram/count/ngram_trie.h"
+#include "nextgram/text/vocabulary.h"
+
+namespace nextgram {
+
+// A back-off model as plain arrays: what estimators and readers make, and writers take.
+// Every n-gram's prefix and suffix are present. Values are log10.
+struct BackoffTable {
+  Vocabulary vocabulary;
+  std::shared_ptr<const NgramTrie> trie;
+  ByOrder<Buffer<float>> probs;
+  ByOrder<Buffer<float>> backoffs;  // none for the top order
+
+  // All values start as zero. The trie is the caller's to set.
+  BackoffTable(Vocabulary words, const ByOrder<uint64_t>& sizes) : vocabulary(std::move(words)) {
+    for (unsigned n = 1; n <= sizes.order(); ++n) {
+      probs.emplace_back(sizes[n]);
+      if (n < sizes.order()) backoffs.emplace_back(sizes[n]);
+    }
+  }
+
+  unsigned order() const { return probs.order(); }
+};
+
+}  // namespace nextgram

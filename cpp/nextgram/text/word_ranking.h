@@ -1,0 +1,17 @@
+#pragma once
+
+#include "nextgram/base/job.h"
+#include "nextgram/text/vocabulary.h"
+
+namespace nextgram {
+
+struct RankedVocabulary {
+  Vocabulary vocabulary;
+  Buffer<WordId> new_ids;  // by old id
+};
+
+// Renumbers words: the special tokens, then by falling weight, ties by bytes. Frequent words then
+// share cache lines. Weights are below 2^63. A word of weight zero is dropped, and becomes <unk>.
+RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> weights, Job& job);
+
+}  // namespace nextgram
