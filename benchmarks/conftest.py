@@ -5,8 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import kenlm
-import nextgram as ng
 import pytest
+
+import nextgram as ng
 
 from . import corpora, kenlm_tools
 from .cache import cached

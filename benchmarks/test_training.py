@@ -1,7 +1,8 @@
 """From text to model files, as whole processes that may use every core."""
 
-import nextgram as ng
 import pytest
+
+import nextgram as ng
 
 from .agreement import assert_same_arpa, assert_same_scores
 from .measure import nextgram, peak_memory, run, size

@@ -18,7 +18,7 @@ def discounts(counts: Iterable[int]) -> tuple[float, ...]:
         return FALLBACK_DISCOUNTS
     y = Fraction(t[1], t[1] + 2 * t[2])
     amounts = {k: k - (k + 1) * y * t[k + 1] / t[k] for k in (1, 2, 3)}
-    if not all(0 <= amount <= k for k, amount in amounts.items()):
+    if not all(0 < amount <= k for k, amount in amounts.items()):
         return FALLBACK_DISCOUNTS
     return (0.0, *map(float, amounts.values()))
 

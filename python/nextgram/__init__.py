@@ -1,0 +1,58 @@
+"""Fast n-gram language models. Start with `train` or `load`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from nextgram._core import Encoded as Encoded
+    from nextgram._core import State as State
+    from nextgram._core import TokenScores as TokenScores
+    from nextgram._core import Vocabulary as Vocabulary
+    from nextgram.errors import FileError as FileError
+    from nextgram.errors import FormatError as FormatError
+    from nextgram.errors import InputError as InputError
+    from nextgram.errors import InputTypeError as InputTypeError
+    from nextgram.errors import NextgramError as NextgramError
+    from nextgram.errors import NextgramWarning as NextgramWarning
+    from nextgram.loading import load as load
+    from nextgram.model.evaluation import Evaluation as Evaluation
+    from nextgram.model.language_model import LanguageModel as LanguageModel
+    from nextgram.ngram.model import NgramModel as NgramModel
+    from nextgram.ngram.training import train as train
+    from nextgram.text.corpus import Corpus as Corpus
+
+# Each name is imported on first use, so that a program pays only for what it calls.
+_HOMES = {
+    "Corpus": "text.corpus",
+    "Encoded": "_core",
+    "Evaluation": "model.evaluation",
+    "FileError": "errors",
+    "FormatError": "errors",
+    "InputError": "errors",
+    "InputTypeError": "errors",
+    "LanguageModel": "model.language_model",
+    "NextgramError": "errors",
+    "NextgramWarning": "errors",
+    "NgramModel": "ngram.model",
+    "State": "_core",
+    "TokenScores": "_core",
+    "Vocabulary": "_core",
+    "load": "loading",
+    "train": "ngram.training",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'nextgram' has no attribute {name!r}")
+        home = import_module(f"nextgram.{_HOMES[name]}")
+        globals()[name] = home if _HOMES[name] == name else getattr(home, name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from nextgram.cli import main
+
+main()

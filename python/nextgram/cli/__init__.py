@@ -1,0 +1,69 @@
+"""The `nextgram` command."""
+
+import os
+import signal
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from nextgram import __version__
+
+# Each command's module, which is imported only when it is needed. A module keeps its own imports
+# of the engine inside its commands, so that --help answers at once.
+_COMMANDS = {
+    "train": "train",
+    "score": "score",
+    "eval": "score",
+    "convert": "model_files",
+    "info": "model_files",
+    "verify": "model_files",
+    "demo": "demo",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        members = vars(import_module(f"nextgram.cli.{_COMMANDS[cmd_name]}")).values()
+        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from nextgram.errors import NextgramError
+
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: click.echo(f"Warning: {message}", err=True)
+            try:
+                return super().invoke(ctx)
+            except NextgramError as error:
+                raise click.ClickException(str(error)) from error
+            except MemoryError as error:
+                raise click.ClickException("out of memory") from error
+            except BrokenPipeError:
+                # Nobody reads the rest, so the flush at exit must not complain either.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                ctx.exit(0)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="nextgram")
+def command() -> None:
+    """Fast n-gram language models. Wherever a file is read, - is standard input.
+
+    \b
+    Example:
+      nextgram train corpus.txt -o model.ngm
+      nextgram eval model.ngm test.txt
+    """
+
+
+def main() -> None:
+    # Unwinding removes partial files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    command(prog_name="nextgram")

@@ -1,0 +1,74 @@
+"""`nextgram convert`, `nextgram info` and `nextgram verify`."""
+
+import click
+
+from nextgram.cli.options import (
+    json_option,
+    model_argument,
+    model_output_option,
+    print_record,
+    threads_option,
+)
+
+
+@click.command()
+@model_argument
+@model_output_option
+@threads_option
+def convert(model: str, output: str, threads: int | None) -> None:
+    """Convert between ARPA and .ngm.
+
+    \b
+    Example:
+      nextgram convert model.arpa.gz -o model.ngm
+    """
+    from nextgram.files import open_output
+    from nextgram.loading import read_model
+    from nextgram.progress import running
+
+    with running(threads) as job, open_output(output, inputs=[model], threads=job.threads) as file:
+        read_model(model, job).write(file, output, job)
+
+
+@click.command()
+@model_argument
+@json_option
+def info(model: str, as_json: bool) -> None:
+    """Describe a model.
+
+    \b
+    Example:
+      nextgram info model.ngm
+    """
+    from nextgram.loading import load
+
+    lm = load(model, verify=False)
+    record = {
+        "order": lm.order,
+        "smoothing": lm.smoothing,
+        "tokenizer": lm.tokenizer.name,
+        "vocabulary": len(lm.vocab),
+        "ngrams": lm.ngram_counts,
+        "bytes": lm.nbytes,
+        "bytes_per_ngram": lm.nbytes / sum(lm.ngram_counts),
+    }
+    print_record(record, as_json)
+
+
+@click.command()
+@model_argument
+@json_option
+@threads_option
+def verify(model: str, as_json: bool, threads: int | None) -> None:
+    """Check every byte of a model.
+
+    A damaged file gives an error and exit status 1.
+
+    \b
+    Example:
+      nextgram verify model.ngm
+    """
+    from nextgram.loading import load
+
+    load(model, threads=threads)
+    print_record({"file": model, "status": "ok"}, as_json)

@@ -1,0 +1,71 @@
+"""Options and output that several commands share."""
+
+import functools
+import json
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+model_argument = click.argument("model", type=click.Path(allow_dash=True))
+threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), help="How many to use.  [default: one per core]"
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+verify_option = click.option(
+    "--verify/--no-verify", default=True, help="Check a .ngm file's checksums first (the default)."
+)
+model_output_option = click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="A .ngm or .arpa file, compressed if .gz, .bz2, .xz or .zst follows. - prints ARPA.",
+)
+
+
+def corpus_argument(command: Command) -> Command:
+    """Take files, or standard input without any, and pass them on as `corpus`."""
+
+    @click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
+    @click.option("--encoding", default="utf-8", show_default=True, help="The text's encoding.")
+    @click.option(
+        "--errors",
+        type=click.Choice(["strict", "replace", "ignore", "surrogateescape"]),
+        default="strict",
+        show_default=True,
+        help="What to do with bytes that are not in that encoding.",
+    )
+    @functools.wraps(command)
+    def with_corpus(files: tuple[str, ...], encoding: str, errors: str, **others: Any) -> None:
+        from nextgram.text.corpus import Corpus
+
+        command(corpus=Corpus(files or "-", encoding=encoding, errors=errors), **others)
+
+    return with_corpus
+
+
+def json_value(value: object) -> object:
+    """JSON has no infinity, so it becomes null."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_record(record: Mapping[str, object], as_json: bool) -> None:
+    """Print named values: as one JSON object, or one to a line."""
+    if as_json:
+        click.echo(json.dumps({name: json_value(value) for name, value in record.items()}))
+        return
+    width = max(map(len, record))
+    for name, value in record.items():
+        click.echo(f"{name.replace('_', ' '):{width}}  {_readable(value)}")
+
+
+def _readable(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    if isinstance(value, list | tuple):
+        return "  ".join(map(_readable, value))
+    return "unknown" if value is None else str(value)

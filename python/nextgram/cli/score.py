@@ -1,0 +1,82 @@
+"""`nextgram score` and `nextgram eval`."""
+
+import json
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from nextgram.cli.options import (
+    corpus_argument,
+    json_option,
+    json_value,
+    model_argument,
+    print_record,
+    threads_option,
+    verify_option,
+)
+
+if TYPE_CHECKING:
+    from nextgram.text.corpus import Corpus
+
+
+@click.command()
+@model_argument
+@corpus_argument
+@click.option("--bos/--no-bos", default=True, help="Start each line after <s> (the default).")
+@click.option("--eos/--no-eos", default=True, help="Score </s> after each line (the default).")
+@json_option
+@verify_option
+@threads_option
+def score(
+    model: str,
+    corpus: "Corpus",
+    bos: bool,
+    eos: bool,
+    as_json: bool,
+    verify: bool,
+    threads: int | None,
+) -> None:
+    """Print each line's log10 probability.
+
+    One line comes out for each line of FILES, or of standard input.
+
+    \b
+    Example:
+      nextgram score model.ngm texts.txt
+    """
+    from nextgram.loading import load
+    from nextgram.progress import running
+
+    lm = load(model, verify=verify, threads=threads)
+    with running(threads) as job:
+        for block in corpus.blocks(job.progress):
+            scores = lm._score_list(block.texts, bos, eos, job)
+            if as_json:
+                lines = "".join(json.dumps({"log10_prob": json_value(s)}) + "\n" for s in scores)
+            else:
+                lines = "%.6f\n" * len(scores) % tuple(scores)
+            if sys.stdout.isatty():
+                job.progress.close()
+            click.echo(lines, nl=False, color=True)
+
+
+@click.command("eval")
+@model_argument
+@corpus_argument
+@json_option
+@verify_option
+@threads_option
+def evaluate(
+    model: str, corpus: "Corpus", as_json: bool, verify: bool, threads: int | None
+) -> None:
+    """Print a model's perplexity on a corpus.
+
+    \b
+    Example:
+      nextgram eval model.ngm test.txt --json
+    """
+    from nextgram.loading import load
+
+    result = load(model, verify=verify, threads=threads).evaluate(corpus, threads=threads)
+    print_record(vars(result), as_json)

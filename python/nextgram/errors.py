@@ -1,0 +1,45 @@
+"""Errors and warnings. Each error derives from `NextgramError` and from the fitting built-in."""
+
+import sys
+import warnings
+
+from nextgram._core import FileError, FormatError, InputError, InputTypeError, NextgramError
+
+__all__ = [
+    "FileError",
+    "FormatError",
+    "InputError",
+    "InputTypeError",
+    "MissingFileError",
+    "NextgramError",
+    "NextgramWarning",
+    "check_integer",
+    "warn",
+]
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or folder that does not exist."""
+
+
+class NextgramWarning(UserWarning):
+    """Input that nextgram could use, but only by mending or assuming something."""
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called into nextgram."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "nextgram":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, NextgramWarning, stacklevel=level)
+
+
+def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Return an argument as an int, or refuse it by name."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise InputTypeError(f"{name} must be an integer, not {type(value).__name__}")
+    number: int = value.__index__()
+    if number < low or (high is not None and number > high):
+        allowed = f"at least {low}" if high is None else f"from {low} to {high}"
+        raise InputError(f"{name} must be {allowed}, not {number}")
+    return number

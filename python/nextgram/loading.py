@@ -1,0 +1,58 @@
+"""Opening any model, told by its content."""
+
+from typing import TYPE_CHECKING
+
+from nextgram import _core
+from nextgram.errors import warn
+from nextgram.files import (
+    STANDARD_STREAM,
+    Decompressed,
+    StrPath,
+    checked_path,
+    input_name,
+    naming_file,
+    open_raw,
+    regular_size,
+)
+from nextgram.ngram.draft import Draft
+from nextgram.ngram.model import NgramModel
+from nextgram.progress import Job, running
+from nextgram.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+
+def load(path: StrPath, *, verify: bool = True, threads: int | None = None) -> NgramModel:
+    """Open a .ngm or ARPA file, plain or compressed.
+
+    A plain .ngm file is mapped, so processes share its memory. With `verify=False` it opens in
+    milliseconds whatever its size; damage may then give wrong scores, but never a crash.
+    """
+    with running(threads) as job:
+        found = read_model(checked_path(path), job)
+        if isinstance(found, Draft):
+            return NgramModel(found.build(job))
+    if verify:
+        found.verify(threads=threads)
+    return found
+
+
+def read_model(path: str, job: Job) -> NgramModel | Draft:
+    """A model in the form that is cheapest to get, unverified."""
+    name = input_name(path)
+    with open_raw(path) as raw, naming_file(name):
+        if path != STANDARD_STREAM and regular_size(raw) and raw.peek().startswith(_core.MAGIC):
+            return NgramModel(_core.ModelFile.map(raw.fileno()), path)
+        file = Decompressed(raw, name)
+
+        def readinto(buffer: "WriteableBuffer") -> int:
+            file.report("reading", job.progress)
+            return file.readinto(buffer)
+
+        if file.starts_with(_core.MAGIC):
+            return NgramModel(_core.ModelFile.read(readinto))
+        table, mended = _core.read_arpa(readinto, job)
+    for message in mended:
+        warn(f"{name}: {message}")
+    return Draft(table, Tokenizer(), smoothing=None)

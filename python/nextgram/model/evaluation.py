@@ -1,0 +1,46 @@
+"""How well a model predicts a corpus."""
+
+import math
+from dataclasses import dataclass
+
+from nextgram import _core
+
+
+def perplexity_of(log10_prob: float, tokens: int) -> float:
+    try:
+        return math.pow(10, -log10_prob / tokens)
+    except OverflowError:
+        return math.inf
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's scores on a corpus. `tokens` counts each text's `</s>`.
+
+    `perplexity_without_oov` drops unknown words from both the sum and the count.
+    """
+
+    perplexity: float
+    perplexity_without_oov: float
+    bits_per_byte: float
+    log10_prob: float
+    texts: int
+    tokens: int
+    oov: int
+    oov_rate: float
+    bytes: int
+
+    @classmethod
+    def of(cls, totals: _core.Totals) -> "Evaluation":
+        known = totals.tokens - totals.oov
+        return cls(
+            perplexity=perplexity_of(totals.log10_prob, totals.tokens),
+            perplexity_without_oov=perplexity_of(totals.log10_prob_without_oov, known),
+            bits_per_byte=-totals.log10_prob * math.log2(10) / totals.bytes,
+            log10_prob=totals.log10_prob,
+            texts=totals.texts,
+            tokens=totals.tokens,
+            oov=totals.oov,
+            oov_rate=totals.oov / totals.tokens,
+            bytes=totals.bytes,
+        )

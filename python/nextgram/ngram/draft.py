@@ -1,0 +1,35 @@
+"""A model on its way to a file or to memory."""
+
+import json
+from typing import IO, NamedTuple
+
+from nextgram import _core
+from nextgram.files import format_suffix
+from nextgram.progress import Job
+from nextgram.text.tokenizer import Tokenizer
+
+
+def is_arpa(path: str) -> bool:
+    """Whether a model saved under this name is written as ARPA."""
+    return format_suffix(path) in (".arpa", ".lm") or path == "-"
+
+
+class Draft(NamedTuple):
+    """A model as plain arrays. It can be written in any format, but cannot score."""
+
+    table: _core.BackoffTable
+    tokenizer: Tokenizer
+    smoothing: str | None  # None if it came from ARPA, which does not say
+
+    def write(self, file: IO[bytes], path: str, job: Job) -> None:
+        """Write the format that `path` names."""
+        if is_arpa(path):
+            self.table.write_arpa(file.write, job)
+        else:
+            self.table.write_model(self._about(), self.tokenizer.to_bytes(), file.write, job)
+
+    def build(self, job: Job) -> _core.ModelFile:
+        return self.table.to_model(self._about(), self.tokenizer.to_bytes(), job)
+
+    def _about(self) -> bytes:
+        return json.dumps({"smoothing": self.smoothing}).encode()

@@ -1,0 +1,116 @@
+"""The back-off n-gram model."""
+
+import io
+import json
+import os
+from collections.abc import Callable
+from typing import IO, Any
+
+from nextgram import _core
+from nextgram.errors import FormatError
+from nextgram.files import StrPath, checked_path, naming_file, open_output, open_raw
+from nextgram.model.language_model import LanguageModel
+from nextgram.ngram.draft import Draft, is_arpa
+from nextgram.progress import Job, running
+from nextgram.text.tokenizer import Tokenizer
+
+
+class NgramModel(LanguageModel):
+    """An n-gram model of fixed order, from `train` or `load`. Immutable and thread-safe."""
+
+    def __init__(self, file: _core.ModelFile, path: str | None = None) -> None:
+        super().__init__(file.vocab, Tokenizer.from_bytes(file.tokenizer), file.scorer)
+        self._file = file
+        self._path = None if path is None else os.path.realpath(path)
+        try:
+            self._smoothing: str | None = json.loads(file.about)["smoothing"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise FormatError(f"its description cannot be read: {error}") from error
+        # Straight to the core: a decoder calls these once per word.
+        self.start = file.start  # type: ignore[method-assign]
+        self.advance = file.advance  # type: ignore[method-assign]
+
+    @property
+    def order(self) -> int:
+        return len(self._file.sizes)
+
+    @property
+    def ngram_counts(self) -> tuple[int, ...]:
+        """How many n-grams of each order it holds, from 1-grams up."""
+        return tuple(self._file.sizes)
+
+    @property
+    def smoothing(self) -> str | None:
+        """How it was estimated, or None if it came from ARPA."""
+        return self._smoothing
+
+    @property
+    def nbytes(self) -> int:
+        """Its size in memory, which is also that of its .ngm file."""
+        return self._file.nbytes
+
+    @property
+    def path(self) -> str | None:
+        """The file that it is mapped from, or None if it lives in memory."""
+        return self._path
+
+    def verify(self, *, threads: int | None = None) -> None:
+        """Check every byte against its checksum. Raises `FormatError` for damage."""
+        with running(threads) as job, naming_file(self._path or "the model"):
+            self._file.verify(job)
+
+    def save(self, path: StrPath, *, threads: int | None = None) -> None:
+        """Write the model atomically: as ARPA if the name ends in .arpa or .lm, else as .ngm.
+
+        A further .gz, .bz2, .xz or .zst compresses it.
+        """
+        path = checked_path(path)
+        with running(threads) as job, open_output(path, threads=job.threads) as file:
+            self.write(file, path, job)
+
+    def write(self, file: IO[bytes], path: str, job: Job) -> None:
+        """Write the format that `path` names to an open file."""
+        self.verify(threads=job.threads)
+        if is_arpa(path):
+            self._draft(job).write(file, path, job)
+        else:
+            self._file.write(file.write, job)
+
+    def _draft(self, job: Job) -> Draft:
+        return Draft(self._file.to_table(job), self.tokenizer, self._smoothing)
+
+    def __reduce__(self) -> tuple[Callable[..., "NgramModel"], tuple[Any, ...]]:
+        if self._path is not None:
+            return _reopen, (self._path, self._file.fingerprint)
+        image = io.BytesIO()
+        self._file.write(image.write, _core.Job(1))
+        return _from_bytes, (image.getvalue(),)
+
+    def __copy__(self) -> "NgramModel":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "NgramModel":
+        return self
+
+    def __repr__(self) -> str:
+        return (
+            f"<NgramModel: order {self.order}, {len(self.vocab):,} words, "
+            f"{sum(self.ngram_counts):,} n-grams, {self.nbytes / 1e6:,.1f} MB>"
+        )
+
+
+def map_model(path: str) -> NgramModel:
+    """Open a .ngm file in place, without verifying it."""
+    with open_raw(path) as raw, naming_file(path):
+        return NgramModel(_core.ModelFile.map(raw.fileno()), path)
+
+
+def _reopen(path: str, fingerprint: int) -> NgramModel:
+    model = map_model(path)
+    if model._file.fingerprint != fingerprint:
+        raise FormatError(f"{path} has changed since the model was pickled; load it again")
+    return model
+
+
+def _from_bytes(image: bytes) -> NgramModel:
+    return NgramModel(_core.ModelFile.read(io.BytesIO(image).readinto))

@@ -1,0 +1,52 @@
+"""From text to a model."""
+
+import os
+
+from nextgram import _core
+from nextgram.errors import check_integer, warn
+from nextgram.files import StrPath, checked_path, compression_of, open_output
+from nextgram.ngram.draft import Draft, is_arpa
+from nextgram.ngram.model import NgramModel, map_model
+from nextgram.progress import Job, running
+from nextgram.text.corpus import CorpusLike, paths_of
+from nextgram.text.token_stream import read_token_stream
+from nextgram.text.tokenizer import Tokenizer
+
+
+def train(
+    corpus: CorpusLike, order: int = 5, *, output: StrPath | None = None, threads: int | None = None
+) -> NgramModel:
+    """Estimate an interpolated modified Kneser-Ney model, the one that KenLM's lmplz gives.
+
+    Args:
+        corpus: A path, an iterable of texts or a `Corpus`.
+        order: The longest n-gram, from 1 to 64.
+        output: A file to write, as `save` would. A .ngm file is streamed and comes back mapped,
+            which takes less memory than training and then saving.
+        threads: How many to use; by default, one per core. The result is the same for any number.
+    """
+    with running(threads) as job:
+        if output is None:
+            return NgramModel(estimate(corpus, order, job).build(job))
+        path = checked_path(output)
+        with open_output(path, inputs=paths_of(corpus), threads=job.threads) as file:
+            draft = estimate(corpus, order, job)
+            draft.write(file, path, job)
+        if is_arpa(path) or compression_of(path) or not os.path.isfile(path):
+            return NgramModel(draft.build(job))
+        return map_model(path)
+
+
+def estimate(corpus: CorpusLike, order: int, job: Job) -> Draft:
+    order = check_integer("order", order, 1, _core.MAX_ORDER)
+    tokenizer = Tokenizer()
+    counts = _core.count(read_token_stream(corpus, tokenizer, job), order, job)
+    smoother = _core.ModifiedKneserNey()
+    table = _core.estimate(counts, smoother, job)
+    if orders := smoother.fallback_orders:
+        warn(
+            f"the counts of order {', '.join(map(str, orders))} give no Kneser-Ney discounts, so "
+            "the fallback of 0.5, 1 and 1.5 is used there; this is usual for a small or repetitive "
+            "corpus, and for characters"
+        )
+    return Draft(table, tokenizer, "modified-kneser-ney")

@@ -1,0 +1,120 @@
+#include "nextgram/estimate/estimator.h"
+#include "nextgram/estimate/modified_kneser_ney.h"
+#include "nextgram/formats/arpa_reader.h"
+#include "nextgram/formats/arpa_writer.h"
+#include "states.h"
+
+namespace nextgram::glue {
+namespace {
+
+void register_estimation(py::module_& module) {
+  module.attr("MAX_ORDER") = kMaxOrder;
+  py::class_<CountTable>(module, "CountTable");
+  module.def(
+      "count",
+      [](TokenStream& corpus, int64_t order, Job& job) {
+        return count_ngrams(std::move(corpus), checked_order(order), job);
+      },
+      WithoutGil());
+
+  py::class_<Smoother>(module, "Smoother");
+  py::class_<ModifiedKneserNey, Smoother>(module, "ModifiedKneserNey")
+      .def(py::init())
+      .def_property_readonly("fallback_orders", &ModifiedKneserNey::fallback_orders);
+  module.def("estimate", &estimate, WithoutGil());
+}
+
+void register_table(py::module_& module) {
+  py::class_<BackoffTable>(module, "BackoffTable")
+      .def(
+          "write_arpa",
+          [](const BackoffTable& self, py::handle write, Job& job) {
+            write_arpa(self, sink_of(write), job);
+          },
+          WithoutGil())
+      .def(
+          "write_model",
+          [](const BackoffTable& self, std::string_view about, std::string_view tokenizer,
+             py::handle write,
+             Job& job) { write_model(self, {about, tokenizer}, sink_of(write), job); },
+          WithoutGil())
+      .def(
+          "to_model",
+          [](const BackoffTable& self, std::string_view about, std::string_view tokenizer,
+             Job& job) {
+            Buffer<std::byte> image;
+            write_model(self, {about, tokenizer}, [&](Bytes bytes) { image.append(bytes); }, job);
+            return ModelFile(Image::own(std::move(image)));
+          },
+          WithoutGil());
+  module.def(
+      "read_arpa",
+      [](py::handle readinto, Job& job) {
+        std::vector<std::string> warnings;
+        BackoffTable table = read_arpa(source_of(readinto), warnings, job);
+        return std::pair(std::move(table), std::move(warnings));
+      },
+      WithoutGil());
+}
+
+ModelFile read_model(py::handle readinto) {
+  constexpr size_t kReadBytes = size_t{1} << 20;
+  const ByteSource source = source_of(readinto);
+  Buffer<std::byte> image;
+  for (size_t size = 1; size > 0; image.extend(size)) {
+    image.reserve(image.size() + kReadBytes);
+    size = source({reinterpret_cast<char*>(image.end()), kReadBytes});
+  }
+  return ModelFile(Image::own(std::move(image)));
+}
+
+void register_model_file(py::module_& module) {
+  module.attr("MAGIC") = py::bytes(Container::kMagic);
+  add_state_methods(
+      py::class_<ModelFile>(module, "ModelFile")
+          .def_static("map", [](int descriptor) { return ModelFile(Image::map(descriptor)); })
+          .def_static("read", &read_model)
+          .def_property_readonly("scorer",
+                                 [](const ModelFile& self) {
+                                   return std::const_pointer_cast<Scorer>(
+                                       std::shared_ptr<const Scorer>(self.model()));
+                                 })
+          .def_property_readonly("vocab",
+                                 [](const ModelFile& self) { return self.model()->vocabulary(); })
+          .def_property_readonly(
+              "sizes",
+              [](const ModelFile& self) -> std::vector<uint64_t> { return self.model()->sizes(); })
+          .def_property_readonly(
+              "about", [](const ModelFile& self) { return py::bytes(self.notes().about); })
+          .def_property_readonly(
+              "tokenizer", [](const ModelFile& self) { return py::bytes(self.notes().tokenizer); })
+          .def_property_readonly("store",
+                                 [](const ModelFile& self) { return self.container().kind(); })
+          .def_property_readonly(
+              "fingerprint", [](const ModelFile& self) { return self.container().fingerprint(); })
+          .def_property_readonly(
+              "nbytes", [](const ModelFile& self) { return self.container().image().bytes.size(); })
+          .def(
+              "verify", [](const ModelFile& self, Job& job) { self.container().verify(job); },
+              WithoutGil())
+          .def(
+              "write",
+              [](const ModelFile& self, py::handle write, Job& job) {
+                self.container().copy_to(sink_of(write), job);
+              },
+              WithoutGil())
+          .def(
+              "to_table",
+              [](const ModelFile& self, Job& job) { return to_table(*self.model(), job); },
+              WithoutGil()));
+}
+
+}  // namespace
+
+void register_ngram(py::module_& module) {
+  register_estimation(module);
+  register_table(module);
+  register_model_file(module);
+}
+
+}  // namespace nextgram::glue

@@ -1,0 +1,68 @@
+#include "nextgram/text/token_stream.h"
+#include "nextgram/text/white_space_tokenizer.h"
+#include "texts.h"
+
+namespace nextgram::glue {
+namespace {
+
+template <class T>
+py::array_t<T> frozen_view(std::span<const T> items, py::handle owner) {
+  py::array_t<T> array = array_view(items, owner);
+  array.attr("setflags")("write"_a = false);
+  return array;
+}
+
+void register_encoded(py::module_& module) {
+  py::class_<Encoded>(module, "Encoded",
+                      "Texts as ids, without markers. Text i is ids[offsets[i]:offsets[i + 1]].")
+      .def_property_readonly("ids",
+                             [](py::handle self) {
+                               return frozen_view<WordId>(self.cast<Encoded&>().texts.ids, self);
+                             })
+      .def_property_readonly("offsets",
+                             [](py::handle self) {
+                               return frozen_view<int64_t>(self.cast<Encoded&>().texts.offsets,
+                                                           self);
+                             })
+      .def_readonly("vocab", &Encoded::vocabulary)
+      .def("__len__", &Encoded::size)
+      .def("__getitem__",
+           [](py::handle self, int64_t text) {
+             const auto& encoded = self.cast<const Encoded&>();
+             return frozen_view(encoded[checked_index(text, encoded.size())], self);
+           })
+      .def("__repr__", [](const Encoded& self) {
+        return concat("<Encoded: ", self.size(), " texts, ", self.texts.ids.size(), " tokens>");
+      });
+}
+
+}  // namespace
+
+void register_text(py::module_& module) {
+  py::class_<Tokenizer, std::shared_ptr<Tokenizer>>(module, "Tokenizer");
+  py::class_<WhiteSpaceTokenizer, Tokenizer, std::shared_ptr<WhiteSpaceTokenizer>>(
+      module, "WhiteSpaceTokenizer")
+      .def(py::init());
+
+  module.def("check_iterable_of_texts", &check_iterable_of_texts);
+  py::class_<Texts>(module, "Texts")
+      .def_static("take", &Texts::take)
+      .def_static("lines", &Texts::lines)
+      .def("__len__", [](const Texts& self) { return self.items().size(); });
+  register_encoded(module);
+
+  py::class_<TokenStream>(module, "TokenStream").def_readonly("vocab", &TokenStream::vocabulary);
+  py::class_<TokenStreamBuilder>(module, "TokenStreamBuilder")
+      .def(py::init<std::shared_ptr<Tokenizer>>())
+      .def_property_readonly("empty", &TokenStreamBuilder::empty)
+      .def("finish", &TokenStreamBuilder::finish, WithoutGil())
+      .def(
+          "add",
+          [](TokenStreamBuilder& self, const Texts& texts, Job& job) {
+            self.add(texts.items(), job);
+            return std::pair(self.inner_markers().count, self.inner_markers().first_text);
+          },
+          WithoutGil());
+}
+
+}  // namespace nextgram::glue

@@ -1,0 +1,181 @@
+// TokenScores is a plain extension type, because one is made per sentence and a pybind11 instance
+// costs more than the scoring. Its attributes are built when they are asked for.
+#include "token_scores.h"
+
+#include <numbers>
+
+#include "fast_method.h"
+
+namespace nextgram::glue {
+namespace {
+
+// Three arrays of 4-byte items follow it: ids, log10 probabilities and n-gram lengths.
+struct TokenScores {
+  PyVarObject header;
+  PyObject* model;
+  PyObject* text;  // a str, bytes or tuple, so it cannot change
+  const TextScorer* scorer;
+
+  size_t size() const { return header.ob_size; }
+  std::span<WordId> ids() { return {reinterpret_cast<WordId*>(this + 1), size()}; }
+  std::span<float> log10_probs() {
+    return {reinterpret_cast<float*>(ids().data() + size()), size()};
+  }
+  std::span<uint32_t> lengths() { return {ids().data() + 2 * size(), size()}; }
+};
+
+PyTypeObject* token_scores_type = nullptr;
+
+// Straight through NumPy's C interface: py::array_t allocates its shape and strides on the heap.
+template <class Out, class In, class Convert = std::identity>
+py::object new_array(std::span<In> items, Convert convert = {}) {
+  auto& numpy = py::detail::npy_api::get();
+  const Py_intptr_t size = items.size();
+  const auto array = py::reinterpret_steal<py::object>(
+      numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, py::dtype::of<Out>().release().ptr(), 1,
+                                  &size, nullptr, nullptr, 0, nullptr));
+  if (!array) throw py::error_already_set();
+  std::ranges::transform(items, reinterpret_cast<Out*>(py::detail::array_proxy(array.ptr())->data),
+                         convert);
+  return array;
+}
+
+// Tokenises the text again.
+template <class Use>
+void with_encoded(TokenScores& self, const Use& use) {
+  with_text(self.text, [&](const Text& text) {
+    Encoder().encode({&text, 1}, self.scorer->tokenizer(), self.scorer->vocabulary(),
+                     {.with_spans = true},
+                     [&](size_t, const EncodedText& encoded) { use(text, encoded); });
+  });
+}
+
+py::object tokens(TokenScores& self) {
+  py::list tokens(self.size());
+  with_encoded(self, [&](const Text&, const EncodedText& encoded) {
+    for (size_t i = 0; i < self.size(); ++i) {
+      tokens[i] = to_str(i < encoded.tokens.size() ? encoded.tokens[i]
+                                                   : self.scorer->vocabulary()[self.ids()[i]]);
+    }
+  });
+  return tokens;
+}
+
+// Rewrites byte offsets into `text` as the indexes of its str.
+void count_characters(py::handle text, std::span<int64_t> offsets) {
+  std::vector<int64_t> characters;  // for each byte
+  for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(text.ptr()); ++i) {
+    const Py_UCS4 code = PyUnicode_READ_CHAR(text.ptr(), i);
+    const bool is_one_byte = code < 0x80 || Py_UNICODE_IS_SURROGATE(code);
+    characters.insert(characters.end(),
+                      is_one_byte      ? 1
+                      : code < 0x800   ? 2
+                      : code < 0x10000 ? 3
+                                       : 4,
+                      i);
+  }
+  characters.push_back(PyUnicode_GET_LENGTH(text.ptr()));
+  // A token that is part of a character spans all of it.
+  for (size_t i = 0; i < offsets.size(); i += 2) {
+    const int64_t begin = characters.at(offsets[i]);
+    offsets[i + 1] = offsets[i + 1] > offsets[i] ? characters.at(offsets[i + 1] - 1) + 1 : begin;
+    offsets[i] = begin;
+  }
+}
+
+py::object offsets(TokenScores& self) {
+  if (!is_string(self.text)) return py::none();
+  py::array_t<int64_t> array({self.size(), size_t{2}});
+  const std::span<int64_t> offsets(array.mutable_data(), 2 * self.size());
+  with_encoded(self, [&](const Text& text, const EncodedText& encoded) {
+    std::ranges::fill(offsets, std::get<std::string_view>(text).size());
+    for (size_t i = 0; i < std::min(self.size(), encoded.spans.size()); ++i) {
+      offsets[2 * i] = encoded.spans[i].begin;
+      offsets[2 * i + 1] = encoded.spans[i].end;
+    }
+  });
+  if (PyUnicode_Check(self.text) && !PyUnicode_IS_ASCII(self.text))
+    count_characters(self.text, offsets);
+  return array;
+}
+
+py::object ids(TokenScores& self) { return new_array<WordId>(self.ids()); }
+py::object log10_probs(TokenScores& self) { return new_array<double>(self.log10_probs()); }
+py::object ngram_lengths(TokenScores& self) { return new_array<int32_t>(self.lengths()); }
+py::object oov(TokenScores& self) {
+  return new_array<bool>(self.ids(), [](WordId id) { return id == kUnknown; });
+}
+py::object surprisal(TokenScores& self) {
+  return new_array<double>(self.log10_probs(), [](double log10_prob) {
+    return 0 - log10_prob * (std::numbers::ln10 / std::numbers::ln2);
+  });
+}
+py::object total(TokenScores& self) {
+  return py::float_(ScoredText{self.ids(), self.log10_probs(), self.lengths()}.total());
+}
+py::object describe(TokenScores& self) {
+  return py::str("<TokenScores of {} tokens, log10 probability {:.4f}>")
+      .format(self.size(), total(self));
+}
+
+template <py::object (*Get)(TokenScores&)>
+PyObject* get(PyObject* self, void*) {
+  return translating_errors([&] { return Get(*reinterpret_cast<TokenScores*>(self)); });
+}
+
+PyGetSetDef attributes[] = {
+    {"tokens", get<tokens>, nullptr, "The tokens as typed, then </s>.", nullptr},
+    {"offsets", get<offsets>, nullptr, "Each token's (start, end) in a str; otherwise None.",
+     nullptr},
+    {"ids", get<ids>, nullptr, "Each token's id.", nullptr},
+    {"log10_probs", get<log10_probs>, nullptr, "Each token's log10 probability.", nullptr},
+    {"surprisal", get<surprisal>, nullptr, "Each token's surprisal, in bits.", nullptr},
+    {"ngram_lengths", get<ngram_lengths>, nullptr, "The length of each matched n-gram.", nullptr},
+    {"oov", get<oov>, nullptr, "Whether each token was scored as <unk>.", nullptr},
+    {"total", get<total>, nullptr, "The text's log10 probability.", nullptr},
+    {}};
+
+void deallocate(PyObject* object) {
+  auto* const self = reinterpret_cast<TokenScores*>(object);
+  Py_DECREF(self->model);
+  Py_DECREF(self->text);
+  PyObject_Free(object);
+  Py_DECREF(token_scores_type);
+}
+
+}  // namespace
+
+py::object make_token_scores(py::handle model, const TextScorer& scorer, py::handle text,
+                             Markers markers) {
+  auto kept = py::reinterpret_borrow<py::object>(text);
+  py::object result;
+  with_text(text, [&](const Text& view) {
+    if (!is_string(text))
+      kept = std::holds_alternative<IdList>(view) ? py::tuple() : py::tuple(kept);
+    scorer.score_tokens(view, markers, [&](const ScoredText& scored) {
+      auto* const self = PyObject_NewVar(TokenScores, token_scores_type, scored.ids.size());
+      if (!self) throw py::error_already_set();
+      self->model = model.inc_ref().ptr();
+      self->text = kept.release().ptr();
+      self->scorer = &scorer;
+      std::ranges::copy(scored.ids, self->ids().begin());
+      std::ranges::copy(scored.log10_probs, self->log10_probs().begin());
+      std::ranges::copy(scored.lengths, self->lengths().begin());
+      result = py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(self));
+    });
+  });
+  return result;
+}
+
+void register_token_scores(py::module_& module) {
+  token_scores_type = add_plain_type(
+      module, "nextgram.TokenScores", sizeof(TokenScores), 3 * sizeof(uint32_t),
+      {{Py_tp_doc, const_cast<char*>("A text's scores: one entry for each token, then </s>.")},
+       {Py_tp_getset, attributes},
+       slot(Py_tp_dealloc, deallocate),
+       slot(
+           Py_tp_repr, +[](PyObject* self) { return get<describe>(self, nullptr); }),
+       slot(Py_sq_length, +[](PyObject* self) { return Py_SIZE(self); })});
+}
+
+}  // namespace nextgram::glue

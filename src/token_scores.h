@@ -1,0 +1,14 @@
+#pragma once
+
+#include "nextgram/model/text_scorer.h"
+#include "texts.h"
+
+namespace nextgram::glue {
+
+// What `score_tokens` returns for `text`. `model` is the Python object that holds `scorer`.
+py::object make_token_scores(py::handle model, const TextScorer& scorer, py::handle text,
+                             Markers markers);
+
+void register_token_scores(py::module_& module);
+
+}  // namespace nextgram::glue

@@ -1,0 +1,54 @@
+import pytest
+import treebank
+from hypothesis import HealthCheck, settings
+
+import nextgram as ng
+from nextgram import _core
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=_core.vector_variants())
+def vector_variant(request):
+    """Runs a test once for each set of vector instructions that this processor has."""
+    _core.use_vector_variant(request.param)
+    yield request.param
+    _core.use_vector_variant(_core.vector_variants()[-1])
+
+
+@pytest.fixture
+def wide_columns():
+    """Makes small data take the 64-bit paths."""
+    usual = _core.set_narrow_limit(0)
+    yield
+    _core.set_narrow_limit(usual)
+
+
+@pytest.fixture(scope="session")
+def ptb():
+    """The Penn Treebank's lines by split, with <unk> renamed as in comparisons with KenLM."""
+    return {
+        split: [line.strip() for line in text.replace("<unk>", "UNK").strip().split("\n")]
+        for split, text in treebank.penn.items()
+    }
+
+
+@pytest.fixture(scope="session")
+def lm(ptb):
+    """A trigram model of the Penn Treebank's validation text."""
+    return ng.train(ptb["valid"], order=3)
+
+
+@pytest.fixture(scope="session")
+def model_path(lm, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.ngm"
+    lm.save(path)
+    return path
