@@ -64,6 +64,10 @@ std::span<const T> view_as(Bytes bytes) {
 }
 
 // GCC drops a call whose only effect is a prefetch, so this and its wrappers are always inlined.
-[[gnu::always_inline]] inline void prefetch(const void* address) { __builtin_prefetch(address); }
+[[gnu::always_inline]] inline void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  // GCC takes a function that only prefetches for one without effect, and deletes calls to it.
+  asm volatile("");
+}
 
 }  // namespace nextgram
