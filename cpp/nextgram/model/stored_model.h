@@ -9,12 +9,16 @@ namespace nextgram {
 //
 //   void prefetch_unigram(WordId)
 //   Node unigram(WordId)
-//   Probe locate(Link context, unsigned n, const WordId* last)
-//       Where the n-gram that ends at `last` would be. It reads no n-gram, and takes a zero link.
-//   void prefetch(const Probe&)
-//   bool find(Isa, const Probe&, unsigned n, WordId word, Node&)
+//   Level level(unsigned n)
+//
+// and a level, for the n-grams of one order above 1, has:
+//
+//   Probe locate(Link context, const WordId* last)
+//       Where the n-gram that ends at `last` would be. It reads no n-gram, and takes any link.
+//   void prefetch(const Probe&, bool wanted)
+//   bool find(Isa, const Probe&, WordId word, Node&)
 //       Leaves anything in the node if the n-gram is absent.
-//   void list(Link, unsigned n, Buffer<Continuation>&)
+//   void list(Link, Buffer<Continuation>&)
 //
 // A word's score is the probability of the longest stored n-gram that ends with it, plus the
 // back-offs of the longer contexts, added shortest first.
@@ -29,7 +33,7 @@ class StoredModel final : public BackoffModel {
   const ByOrder<uint64_t>& sizes() const override { return sizes_; }
   Node unigram(WordId word) const override { return store_.unigram(word); }
   void list(Link link, unsigned n, Buffer<Continuation>& continuations) const override {
-    store_.list(link, n, continuations);
+    store_.level(n).list(link, continuations);
   }
 
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override {
@@ -58,8 +62,8 @@ class StoredModel final : public BackoffModel {
       Probe probes[kMaxOrder];
       for (unsigned k = 0; k < state.size(); ++k) {
         *(last - k - 1) = state[k].first_word;
-        probes[k] = store_.locate(state[k].children, k + 2, last);
-        store_.prefetch(probes[k]);
+        probes[k] = store_.level(k + 2).locate(state[k].children, last);
+        store_.level(k + 2).prefetch(probes[k], true);
       }
       Step step{};
       Node node = store_.unigram(word);
@@ -69,7 +73,7 @@ class StoredModel final : public BackoffModel {
         if (++n == sizes_.order()) break;
         next[n - 1] = {node.children, node.backoff, *(last - n + 1)};
         if (node.children != 0 || node.backoff != 0) step.state_size = n;
-      } while (n <= state.size() && store_.find(isa, probes[n - 1], n + 1, word, node));
+      } while (n <= state.size() && store_.level(n + 1).find(isa, probes[n - 1], word, node));
       step.ngram_length = n;
       for (unsigned k = n - 1; k < state.size(); ++k) step.log10_prob += state[k].backoff;
       return step;
@@ -79,26 +83,29 @@ class StoredModel final : public BackoffModel {
  private:
   using Probe = typename Store::Probe;
 
-  // Enough look-ups in flight to hide a cache miss, and few enough to stay in the first cache.
-  static constexpr size_t kBlock = 256;
-  static constexpr size_t kWindow = kBlock + kMaxOrder + 1;
+  // Enough look-ups in flight to hide a cache miss, and few enough to stay in cache.
+  static constexpr size_t kBlock = 512;
+  // A position past every window. A look-up that misses writes there, which takes no branch.
+  static constexpr size_t kNowhere = kBlock + kMaxOrder + 1;
 
-  struct Window {
-    float scores[kWindow];
-    uint32_t lengths[kWindow];
-    // The look-ups of the next order, already prefetched.
-    Probe probes[kWindow];
-    uint32_t positions[kWindow];
+  struct Lookup {
+    Probe probe;
+    uint32_t position;
+    WordId word;
   };
 
-  // An opening with nothing stands in as <unk>; its node is then ignored.
-  static WordId word_at(WordId id) {
-    return id == kOpenWithNothing ? kUnknown : id & ~kLastWordFlag;
+  struct Window {
+    float scores[kNowhere + 2];
+    uint32_t lengths[kNowhere + 2];
+    Lookup lookups[kNowhere];  // of the next order, already prefetched
+  };
+
+  static size_t position_if(bool condition, size_t position) {
+    return kNowhere + ((position - kNowhere) & -size_t{condition});
   }
 
-  static float kept_if(bool keep, float value) {
-    return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & -uint32_t{keep});
-  }
+  // An opening with nothing stands in as <unk>; its node is then ignored.
+  static WordId word_at(WordId id) { return id & ~kLastWordFlag & -WordId{id != kOpenWithNothing}; }
 
   void prefetch_unigrams(std::span<const WordId> ids, size_t begin) const {
     for (size_t i = begin; i < std::min(begin + kBlock, ids.size()); ++i) {
@@ -106,56 +113,81 @@ class StoredModel final : public BackoffModel {
     }
   }
 
-  // Works order by order. An n-gram can be stored only if its prefix and suffix are, which are
-  // neighbours in the pass before; that pass queues and prefetches it. Whether a look-up hits is
-  // unpredictable, so nothing here branches on it.
+  // Works order by order. An n-gram can be stored only if its prefix and suffix are, and those are
+  // neighbours in the pass before, which queues and prefetches it. Whether a look-up hits is
+  // unpredictable, so no pass branches on it.
   template <class Isa>
   void score_window(Isa isa, std::span<const WordId> ids, Window& window) const {
-    const Store store = store_;
     const unsigned order = sizes_.order();
-    size_t queued = 0;
-    const auto queue = [&](Link context, unsigned n, uint32_t position) {
-      const Probe probe = store.locate(context, n, &ids[position]);
-      store.prefetch(probe);
-      window.probes[queued] = probe;
-      window.positions[queued] = position;
-      queued += context != 0;
-    };
+    window.scores[ids.size()] = window.scores[kNowhere + 1] = 0;
+    if (order == 1) {
+      for (size_t i = 0; i < ids.size(); ++i)
+        window.scores[i] = store_.unigram(word_at(ids[i])).prob;
+      std::fill_n(window.lengths, ids.size(), 1);
+      return;
+    }
+    size_t count = score_unigrams(ids, window);
+    for (unsigned n = 2; n < order && count > 0; ++n) count = extend(isa, ids, n, count, window);
+    const auto top = store_.level(order);
+    for (const Lookup& lookup : std::span(window.lookups, count)) {
+      Node node;
+      const size_t hit =
+          position_if(top.find(isa, lookup.probe, lookup.word, node), lookup.position);
+      window.scores[hit] = node.prob;
+      window.lengths[hit] = order;
+    }
+  }
 
+  // Writes the look-up in any case, and keeps it if it is wanted and the context has children.
+  template <class Level>
+  static Lookup* queue(Lookup* out, const Level& level, Link context, bool wanted,
+                       const WordId* ids, size_t position) {
+    const Probe probe = level.locate(context, ids + position);
+    *out = {probe, static_cast<uint32_t>(position), ids[position]};
+    wanted &= context != 0;
+    level.prefetch(probe, wanted);
+    return out + wanted;
+  }
+
+  // These two return how many look-ups they queued.
+  size_t score_unigrams(std::span<const WordId> ids, Window& window) const {
+    const Store store = store_;
+    const auto bigrams = store.level(2);
+    Lookup* out = window.lookups;
     Node before{};
-    for (uint32_t position = 0; position < ids.size(); ++position) {
+    for (size_t position = 0; position < ids.size(); ++position) {
       const WordId id = ids[position];
       const Node node = store.unigram(word_at(id));
       window.scores[position] = node.prob + before.backoff;
       window.lengths[position] = 1;
-      queue(before.children & -Link{!is_opening(id)}, 2, position);
-      const bool is_context = (id != kOpenWithNothing) & (order > 1);
-      before = {0, kept_if(is_context, node.backoff), node.children & -Link{is_context}};
+      out = queue(out, bigrams, before.children, !is_opening(id), ids.data(), position);
+      before = id == kOpenWithNothing ? Node{} : node;
     }
-    window.scores[ids.size()] = 0;
+    return out - window.lookups;
+  }
 
-    for (unsigned n = 2; n <= order && queued > 0; ++n) {
-      const size_t count = std::exchange(queued, 0);
-      before = {};
-      uint32_t after_before = 0;  // the position for which `before` is the context
-      for (size_t i = 0; i < count; ++i) {
-        const uint32_t position = window.positions[i];
-        Node node;
-        const bool found = store.find(isa, window.probes[i], n, ids[position], node);
-        window.scores[position] =
-            std::bit_cast<float>(std::bit_cast<uint32_t>(kept_if(found, node.prob)) |
-                                 std::bit_cast<uint32_t>(kept_if(!found, window.scores[position])));
-        window.lengths[position] = n - 1 + found;
-        if (n == order) continue;
-        // The next order overwrites this sum if it finds the n-gram.
-        window.scores[after_before] += before.backoff;
-        const bool extends = found & (after_before == position);
-        queue(before.children & -Link{extends}, n + 1, position);
-        before = {0, kept_if(found, node.backoff), node.children & -Link{found}};
-        after_before = position + 1;
-      }
+  template <class Isa>
+  size_t extend(Isa isa, std::span<const WordId> ids, unsigned n, size_t count,
+                Window& window) const {
+    const auto level = store_.level(n);
+    const auto next_level = store_.level(n + 1);
+    Lookup* out = window.lookups;
+    Node before{};
+    size_t after_before = kNowhere + 1;  // the position for which `before` is the context
+    for (const Lookup& lookup : std::span(window.lookups, count)) {
+      const size_t position = lookup.position;
+      Node node;
+      const size_t hit = position_if(level.find(isa, lookup.probe, lookup.word, node), position);
+      window.scores[hit] = node.prob;
+      window.lengths[hit] = n;
+      // The next order overwrites this sum if it finds the n-gram.
       window.scores[after_before] += before.backoff;
+      out = queue(out, next_level, before.children, hit == after_before, ids.data(), position);
+      before = node;
+      after_before = hit + 1;
     }
+    window.scores[after_before] += before.backoff;
+    return out - window.lookups;
   }
 
   Store store_;

@@ -16,13 +16,23 @@ struct Key {
   uint32_t tail;  // bytes 8 to 10 and the length, or kLongTail
 };
 
+// By a token's size, the bits of its key that hold its bytes.
+constexpr auto kKeyMasks = [] {
+  std::array<Key, kLongestInline + 1> masks{};
+  for (size_t size = 0; size <= kLongestInline; ++size) {
+    masks[size] = {byte_mask(size), static_cast<uint32_t>(size > 8 ? byte_mask(size - 8) : 0)};
+  }
+  return masks;
+}();
+
 Key key_of_padded(std::string_view token) {
   const size_t size = token.size();
   if (size > kLongestInline) [[unlikely]] {
     return {checksum(bytes_of(token)), kLongTail};
   }
-  const uint64_t tail = load<uint32_t>(token.data() + 8) & byte_mask(std::max<size_t>(size, 8) - 8);
-  return {load<uint64_t>(token.data()) & byte_mask(size), static_cast<uint32_t>(tail | size << 24)};
+  return {load<uint64_t>(token.data()) & kKeyMasks[size].head,
+          (load<uint32_t>(token.data() + 8) & kKeyMasks[size].tail) |
+              static_cast<uint32_t>(size << 24)};
 }
 
 Key key_of(std::string_view token) {
@@ -86,16 +96,24 @@ void Vocabulary::find_all(std::span<const std::string_view> tokens, WordId* ids,
     size_t home;
   } pending[kAhead];
   const std::span<const Slot> slots = arrays_.slots;
-  const auto start = [&](size_t i) {
-    const Key key = key_of_padded(tokens[i]);
-    const size_t home = home_of(key, slots.size());
-    pending[i % kAhead] = {key, home};
-    prefetch(&slots[home]);
-  };
-  for (size_t i = 0; i < std::min(kAhead, tokens.size()); ++i) start(i);
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    ids[i] = probe(*this, tokens[i], pending[i % kAhead].key, pending[i % kAhead].home, absent);
-    if (i + kAhead < tokens.size()) start(i + kAhead);
+  const size_t id_limit = size();
+  for (size_t i = 0; i < tokens.size() + std::min(kAhead, tokens.size()); ++i) {
+    if (const size_t ready = i - std::min(kAhead, tokens.size()); ready < tokens.size()) {
+      // Nearly every token is short and at home.
+      const auto [key, home] = pending[ready % kAhead];
+      const Slot& slot = slots[home];
+      const WordId id = slot.id_plus_one - 1;
+      const bool at_home = ((slot.head ^ key.head) | (slot.tail ^ key.tail)) == 0 &&
+                           key.tail != kLongTail && id < id_limit;
+      ids[ready] = at_home ? id : probe(*this, tokens[ready], key, home, absent);
+    }
+    if (i < tokens.size()) {
+      const Key key = key_of_padded(tokens[i]);
+      const size_t home = home_of(key, slots.size());
+      pending[i % kAhead] = {key, home};
+      prefetch(&slots[home]);
+      prefetch(&slots[home] + 1);
+    }
   }
 }
 
