@@ -1,5 +1,4 @@
 #include "nextgram/text/token_stream.h"
-#include "nextgram/text/white_space_tokenizer.h"
 #include "texts.h"
 
 namespace nextgram::glue {
@@ -39,10 +38,7 @@ void register_encoded(py::module_& module) {
 }  // namespace
 
 void register_text(py::module_& module) {
-  py::class_<Tokenizer, std::shared_ptr<Tokenizer>>(module, "Tokenizer");
-  py::class_<WhiteSpaceTokenizer, Tokenizer, std::shared_ptr<WhiteSpaceTokenizer>>(
-      module, "WhiteSpaceTokenizer")
-      .def(py::init());
+  register_tokenizers(module);
 
   module.def("check_iterable_of_texts", &check_iterable_of_texts);
   py::class_<Texts>(module, "Texts")
@@ -51,11 +47,22 @@ void register_text(py::module_& module) {
       .def("__len__", [](const Texts& self) { return self.items().size(); });
   register_encoded(module);
 
-  py::class_<TokenStream>(module, "TokenStream").def_readonly("vocab", &TokenStream::vocabulary);
+  py::class_<TokenStream>(module, "TokenStream")
+      .def_readonly("vocab", &TokenStream::vocabulary)
+      .def_property_readonly("ids", [](py::handle self) {
+        return frozen_view<WordId>(self.cast<TokenStream&>().ids, self);
+      });
   py::class_<TokenStreamBuilder>(module, "TokenStreamBuilder")
       .def(py::init<std::shared_ptr<Tokenizer>>())
       .def_property_readonly("empty", &TokenStreamBuilder::empty)
-      .def("finish", &TokenStreamBuilder::finish, WithoutGil())
+      .def(
+          "finish",
+          [](TokenStreamBuilder& self, Job& job, uint64_t min_count, std::optional<size_t> max_size,
+             std::optional<Vocabulary> fixed) {
+            return self.finish(job, {min_count, max_size.value_or(SIZE_MAX), std::move(fixed)});
+          },
+          "job"_a, "min_count"_a = 1, "max_size"_a = py::none(), "fixed"_a = py::none(),
+          WithoutGil())
       .def(
           "add",
           [](TokenStreamBuilder& self, const Texts& texts, Job& job) {

@@ -31,6 +31,28 @@ void check_iterable_of_texts(py::handle texts) {
   }
 }
 
+void count_characters(py::handle text, std::span<int64_t> offsets) {
+  if (!PyUnicode_Check(text.ptr()) || PyUnicode_IS_ASCII(text.ptr())) return;
+  std::vector<int64_t> characters;  // for each byte
+  for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(text.ptr()); ++i) {
+    const Py_UCS4 code = PyUnicode_READ_CHAR(text.ptr(), i);
+    const bool is_one_byte = code < 0x80 || Py_UNICODE_IS_SURROGATE(code);
+    characters.insert(characters.end(),
+                      is_one_byte      ? 1
+                      : code < 0x800   ? 2
+                      : code < 0x10000 ? 3
+                                       : 4,
+                      i);
+  }
+  characters.push_back(PyUnicode_GET_LENGTH(text.ptr()));
+  // A token that is part of a character spans all of it.
+  for (size_t i = 0; i < offsets.size(); i += 2) {
+    const int64_t begin = characters.at(offsets[i]);
+    offsets[i + 1] = offsets[i + 1] > offsets[i] ? characters.at(offsets[i + 1] - 1) + 1 : begin;
+    offsets[i] = begin;
+  }
+}
+
 Texts Texts::one(py::handle text) {
   Texts texts;
   texts.owners_.push_back(py::reinterpret_borrow<py::object>(text));

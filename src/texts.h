@@ -51,6 +51,11 @@ class Texts {
 // Refuses what iterates but is not many texts, such as one str or a table.
 void check_iterable_of_texts(py::handle texts);
 
+// Rewrites pairs of byte offsets into `text` as indexes, if it is a str.
+void count_characters(py::handle text, std::span<int64_t> offsets);
+
+void register_tokenizers(py::module_& module);
+
 // Returns use(text). A str, the usual case, costs no allocation.
 template <class Use>
 auto with_text(py::handle text, const Use& use) {

@@ -61,28 +61,6 @@ py::object tokens(TokenScores& self) {
   return tokens;
 }
 
-// Rewrites byte offsets into `text` as the indexes of its str.
-void count_characters(py::handle text, std::span<int64_t> offsets) {
-  std::vector<int64_t> characters;  // for each byte
-  for (Py_ssize_t i = 0; i < PyUnicode_GET_LENGTH(text.ptr()); ++i) {
-    const Py_UCS4 code = PyUnicode_READ_CHAR(text.ptr(), i);
-    const bool is_one_byte = code < 0x80 || Py_UNICODE_IS_SURROGATE(code);
-    characters.insert(characters.end(),
-                      is_one_byte      ? 1
-                      : code < 0x800   ? 2
-                      : code < 0x10000 ? 3
-                                       : 4,
-                      i);
-  }
-  characters.push_back(PyUnicode_GET_LENGTH(text.ptr()));
-  // A token that is part of a character spans all of it.
-  for (size_t i = 0; i < offsets.size(); i += 2) {
-    const int64_t begin = characters.at(offsets[i]);
-    offsets[i + 1] = offsets[i + 1] > offsets[i] ? characters.at(offsets[i + 1] - 1) + 1 : begin;
-    offsets[i] = begin;
-  }
-}
-
 py::object offsets(TokenScores& self) {
   if (!is_string(self.text)) return py::none();
   py::array_t<int64_t> array({self.size(), size_t{2}});
@@ -94,8 +72,7 @@ py::object offsets(TokenScores& self) {
       offsets[2 * i + 1] = encoded.spans[i].end;
     }
   });
-  if (PyUnicode_Check(self.text) && !PyUnicode_IS_ASCII(self.text))
-    count_characters(self.text, offsets);
+  count_characters(self.text, offsets);
   return array;
 }
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from nextgram.ngram.model import NgramModel as NgramModel
     from nextgram.ngram.training import train as train
     from nextgram.text.corpus import Corpus as Corpus
+    from nextgram.text.tokenizer import Tokenizer as Tokenizer
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
@@ -38,6 +39,7 @@ _HOMES = {
     "NgramModel": "ngram.model",
     "State": "_core",
     "TokenScores": "_core",
+    "Tokenizer": "text.tokenizer",
     "Vocabulary": "_core",
     "load": "loading",
     "train": "ngram.training",

@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from importlib import import_module
+from typing import Any
 
 from nextgram._core import FileError, FormatError, InputError, InputTypeError, NextgramError
 
@@ -10,16 +12,22 @@ __all__ = [
     "FormatError",
     "InputError",
     "InputTypeError",
+    "MissingExtraError",
     "MissingFileError",
     "NextgramError",
     "NextgramWarning",
     "check_integer",
+    "import_extra",
     "warn",
 ]
 
 
 class MissingFileError(FileError, FileNotFoundError):
     """A file or folder that does not exist."""
+
+
+class MissingExtraError(NextgramError, ImportError):
+    """An optional dependency that is not installed."""
 
 
 class NextgramWarning(UserWarning):
@@ -32,6 +40,16 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "nextgram":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, NextgramWarning, stacklevel=level)
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"this needs the package {module.partition('.')[0]}: pip install 'nextgram[{extra}]'"
+        ) from error
 
 
 def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:

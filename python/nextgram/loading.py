@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from nextgram import _core
-from nextgram.errors import warn
+from nextgram.errors import InputError, warn
 from nextgram.files import (
     STANDARD_STREAM,
     Decompressed,
@@ -17,20 +17,31 @@ from nextgram.files import (
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.model import NgramModel
 from nextgram.progress import Job, running
-from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 
-def load(path: StrPath, *, verify: bool = True, threads: int | None = None) -> NgramModel:
+def load(
+    path: StrPath,
+    *,
+    tokenizer: TokenizerLike = None,
+    lowercase: bool = False,
+    normalize: str | None = None,
+    verify: bool = True,
+    threads: int | None = None,
+) -> NgramModel:
     """Open a .ngm or ARPA file, plain or compressed.
 
     A plain .ngm file is mapped, so processes share its memory. With `verify=False` it opens in
     milliseconds whatever its size; damage may then give wrong scores, but never a crash.
+
+    Only .ngm files hold their tokenizer. For others, give the one that split the training text.
     """
+    chosen = given_tokenizer(tokenizer, lowercase, normalize)
     with running(threads) as job:
-        found = read_model(checked_path(path), job)
+        found = read_model(checked_path(path), job, chosen)
         if isinstance(found, Draft):
             return NgramModel(found.build(job))
     if verify:
@@ -38,8 +49,22 @@ def load(path: StrPath, *, verify: bool = True, threads: int | None = None) -> N
     return found
 
 
-def read_model(path: str, job: Job) -> NgramModel | Draft:
+def read_model(path: str, job: Job, tokenizer: Tokenizer | None = None) -> NgramModel | Draft:
     """A model in the form that is cheapest to get, unverified."""
+    found = _read(path, job, tokenizer or Tokenizer())
+    if tokenizer is None or tokenizer == found.tokenizer:
+        return found
+    if isinstance(found, NgramModel) and found.tokenizer == Tokenizer():
+        # It came from ARPA, or was trained on text that was already split.
+        found.verify(threads=job.threads)
+        return found._draft(job)._replace(tokenizer=tokenizer)
+    raise InputError(
+        f"{input_name(path)} holds the tokenizer that it was trained with ({found.tokenizer}), "
+        "so it cannot take another; leave the tokenizer out"
+    )
+
+
+def _read(path: str, job: Job, tokenizer: Tokenizer) -> NgramModel | Draft:
     name = input_name(path)
     with open_raw(path) as raw, naming_file(name):
         if path != STANDARD_STREAM and regular_size(raw) and raw.peek().startswith(_core.MAGIC):
@@ -55,4 +80,4 @@ def read_model(path: str, job: Job) -> NgramModel | Draft:
         table, mended = _core.read_arpa(readinto, job)
     for message in mended:
         warn(f"{name}: {message}")
-    return Draft(table, Tokenizer(), smoothing=None)
+    return Draft(table, tokenizer, smoothing=None)

@@ -7,6 +7,17 @@ namespace {
 
 constexpr auto kIgnore = [](size_t, const EncodedText&) {};
 
+// A text of tokens or ids is measured as the string that it stands for.
+size_t joined_bytes(const EncodedText& text, const Tokenizer& tokenizer,
+                    const Vocabulary& vocabulary) {
+  std::vector<std::string_view> tokens(text.tokens.begin(), text.tokens.end());
+  for (size_t i = tokens.size(); i < text.ids.size(); ++i)
+    tokens.push_back(vocabulary[text.ids[i]]);
+  std::string joined;
+  tokenizer.join(tokens, joined);
+  return joined.size() + 1;
+}
+
 }  // namespace
 
 struct TextScorer::Workspace {
@@ -121,10 +132,8 @@ Buffer<Totals> TextScorer::measure(std::span<const Text> texts, Job& job) const 
       totals.texts = 1;
       if (const auto* string = std::get_if<std::string_view>(&run[i])) {
         totals.bytes = tokenizer_->measured_bytes(*string, text.tokens);
-      } else if (!text.tokens.empty()) {
-        totals.bytes = separated_bytes(text.tokens);
       } else {
-        for (const WordId id : text.ids) totals.bytes += vocabulary_[id].size() + 1;
+        totals.bytes = joined_bytes(text, *tokenizer_, vocabulary_);
       }
     };
     score_run(run, {}, count_bytes, [&](size_t i, const ScoredText& scored) {

@@ -17,6 +17,16 @@ Buffer<uint64_t> count_words(std::span<const WordId> ids, size_t vocabulary_size
   return counts;
 }
 
+// Words of weight zero are dropped. Those of a fixed list weigh one more than their count.
+void weigh_listed(const Vocabulary& listed, VocabularyBuilder& words, Buffer<uint64_t>& counts) {
+  Buffer<uint64_t> weights(counts.size() + listed.size());
+  for (WordId i = 0; i < listed.size(); ++i) {
+    const WordId id = words.add(listed[i]);
+    weights[id] = 1 + (id < counts.size() ? counts[id] : 0);
+  }
+  counts = std::move(weights);
+}
+
 }  // namespace
 
 void TokenStreamBuilder::add(std::span<const Text> texts, Job& job) {
@@ -74,10 +84,12 @@ void TokenStreamBuilder::append_run(Run& run) {
   ids_.append(run.ids);
 }
 
-TokenStream TokenStreamBuilder::finish(Job& job) {
+TokenStream TokenStreamBuilder::finish(Job& job, const VocabularyLimits& limits) {
   if (ids_.empty()) throw InputError("the corpus has no tokens");
-  const Vocabulary& seen = vocabulary_.view();
-  const RankedVocabulary ranked = rank_words(seen, count_words(ids_, seen.size(), job), job);
+  Buffer<uint64_t> weights = count_words(ids_, vocabulary_.view().size(), job);
+  for (uint64_t& count : weights) count = count < limits.min_count ? 0 : count;
+  if (limits.fixed) weigh_listed(*limits.fixed, vocabulary_, weights);
+  const RankedVocabulary ranked = rank_words(vocabulary_.view(), weights, job, limits.max_size);
   job.for_ranges(ids_.size(), kTokensPerTask, [&](size_t begin, size_t end, unsigned) {
     for (size_t i = begin; i < end; ++i) {
       ids_[i] = ranked.new_ids[ids_[i] & ~kLastWordFlag] | (ids_[i] & kLastWordFlag);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "nextgram/text/encoder.h"
 
 namespace nextgram {
@@ -8,6 +10,13 @@ namespace nextgram {
 struct TokenStream {
   Vocabulary vocabulary;  // the special tokens, then by falling count, ties by bytes
   Buffer<WordId> ids;
+};
+
+// Which tokens get an id. The others become <unk>.
+struct VocabularyLimits {
+  uint64_t min_count = 1;
+  size_t max_size = SIZE_MAX;       // besides the special tokens
+  std::optional<Vocabulary> fixed;  // exactly these, whether the corpus has them or not
 };
 
 // Encodes a corpus block by block while it learns the vocabulary. Blank texts are skipped.
@@ -22,7 +31,7 @@ class TokenStreamBuilder {
   bool empty() const { return ids_.empty(); }
 
   // Takes the ids out. Throws InputError if there are none.
-  TokenStream finish(Job& job);
+  TokenStream finish(Job& job, const VocabularyLimits& limits = {});
 
   struct InnerMarkers {
     uint64_t count = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "nextgram/base/buffer.h"
@@ -46,7 +47,23 @@ class Tokenizer {
   // discards collapsed, plus one. `tokens` are the text's, without sentence markers.
   virtual size_t measured_bytes(std::string_view text,
                                 std::span<const std::string_view> tokens) const = 0;
+
+  // Appends the text that `tokens` stand for. By default, they are joined with spaces.
+  virtual void join(std::span<const std::string_view> tokens, std::string& text) const;
 };
+
+// For `measured_bytes`: the size of `text` without the markers around it, plus one.
+size_t literal_bytes(std::string_view text);
+// The same, with white space trimmed and each run of it counted once.
+size_t collapsed_bytes(std::string_view text);
+
+// A text without the "<s> " that opens it and the " </s>" that closes it.
+struct Unwrapped {
+  std::string_view text;
+  bool had_begin = false;
+  bool had_end = false;
+};
+Unwrapped unwrap(std::string_view text);
 
 // The size of tokens written with one separator after each.
 inline size_t separated_bytes(std::span<const std::string_view> tokens) {

@@ -28,7 +28,8 @@ void sort_by_bytes(std::span<Keyed> items, const Vocabulary& words, Buffer<Keyed
 
 }  // namespace
 
-RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> weights, Job& job) {
+RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> weights, Job& job,
+                            size_t max_words) {
   job.stage("ranking words");
   Buffer<Keyed> items, scratch;
   for (WordId id = kSpecialTokens.size(); id < words.size(); ++id) {
@@ -37,6 +38,7 @@ RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> w
   sort_by_bytes(items, words, scratch, job);
   for (Keyed& item : items) item.key = INT64_MAX - weights[item.value];
   radix_sort(items, scratch, job);
+  items.resize(std::min(items.size(), max_words));
 
   VocabularyBuilder ranked(kSpecialTokens.size() + items.size());
   Buffer<WordId> new_ids(words.size());

@@ -11,7 +11,9 @@ struct RankedVocabulary {
 };
 
 // Renumbers words: the special tokens, then by falling weight, ties by bytes. Frequent words then
-// share cache lines. Weights are below 2^63. A word of weight zero is dropped, and becomes <unk>.
-RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> weights, Job& job);
+// share cache lines. Weights are below 2^63. A word of weight zero is dropped, and becomes <unk>,
+// as do those after the first `max_words`.
+RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> weights, Job& job,
+                            size_t max_words = SIZE_MAX);
 
 }  // namespace nextgram

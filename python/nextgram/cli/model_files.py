@@ -1,5 +1,7 @@
 """`nextgram convert`, `nextgram info` and `nextgram verify`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from nextgram.cli.options import (
@@ -8,14 +10,19 @@ from nextgram.cli.options import (
     model_output_option,
     print_record,
     threads_option,
+    tokenizer_options,
 )
+
+if TYPE_CHECKING:
+    from nextgram.text.tokenizer import Tokenizer
 
 
 @click.command()
 @model_argument
 @model_output_option
+@tokenizer_options()
 @threads_option
-def convert(model: str, output: str, threads: int | None) -> None:
+def convert(model: str, output: str, tokenizer: "Tokenizer | None", threads: int | None) -> None:
     """Convert between ARPA and .ngm.
 
     \b
@@ -27,7 +34,7 @@ def convert(model: str, output: str, threads: int | None) -> None:
     from nextgram.progress import running
 
     with running(threads) as job, open_output(output, inputs=[model], threads=job.threads) as file:
-        read_model(model, job).write(file, output, job)
+        read_model(model, job, tokenizer).write(file, output, job)
 
 
 @click.command()
@@ -46,7 +53,7 @@ def info(model: str, as_json: bool) -> None:
     record = {
         "order": lm.order,
         "smoothing": lm.smoothing,
-        "tokenizer": lm.tokenizer.name,
+        "tokenizer": str(lm.tokenizer),
         "vocabulary": len(lm.vocab),
         "ngrams": lm.ngram_counts,
         "bytes": lm.nbytes,

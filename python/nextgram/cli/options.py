@@ -48,6 +48,61 @@ def corpus_argument(command: Command) -> Command:
     return with_corpus
 
 
+def tokenizer_options(default: str | None = None) -> Callable[[Command], Command]:
+    """Pass on a `tokenizer`. Without a default, it is None unless one is asked for."""
+    purpose = "" if default else " For a model that holds none, such as ARPA."
+
+    def decorate(command: Command) -> Command:
+        @click.option(
+            "--tokenizer",
+            default=default,
+            show_default=True,
+            metavar="NAME",
+            help="whitespace, word, normalized-word, char, byte, hf:NAME_OR_PATH or "
+            f"sentencepiece:PATH.{purpose}",
+        )
+        @click.option("--lowercase", is_flag=True, help="Lower-case the text before splitting it.")
+        @click.option(
+            "--normalize",
+            type=click.Choice(["NFC", "NFKC", "NFD", "NFKD"], case_sensitive=False),
+            help="Put the text in this Unicode normal form before splitting it.",
+        )
+        @functools.wraps(command)
+        def with_tokenizer(
+            tokenizer: str | None, lowercase: bool, normalize: str | None, **others: Any
+        ) -> None:
+            from nextgram.text.tokenizer import given_tokenizer
+
+            command(tokenizer=given_tokenizer(tokenizer, lowercase, normalize), **others)
+
+        return with_tokenizer
+
+    return decorate
+
+
+def token_options(command: Command) -> Command:
+    """Pass on the tokenizer and the limits of the vocabulary as `options`, for `Tokenization`."""
+
+    @tokenizer_options("whitespace")
+    @click.option("--min-count", type=click.IntRange(min=1), help="Rarer tokens become <unk>.")
+    @click.option(
+        "--max-vocab",
+        type=click.IntRange(min=1),
+        help="Keep this many of the most frequent tokens.",
+    )
+    @click.option(
+        "--vocab", type=click.Path(dir_okay=False), help="A file of the tokens to keep, one a line."
+    )
+    @functools.wraps(command)
+    def with_options(**others: Any) -> None:
+        given = {
+            name: others.pop(name) for name in ("tokenizer", "min_count", "max_vocab", "vocab")
+        }
+        command(options={name: v for name, v in given.items() if v is not None}, **others)
+
+    return with_options
+
+
 def json_value(value: object) -> object:
     """JSON has no infinity, so it becomes null."""
     return None if isinstance(value, float) and not math.isfinite(value) else value

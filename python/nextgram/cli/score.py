@@ -13,16 +13,19 @@ from nextgram.cli.options import (
     model_argument,
     print_record,
     threads_option,
+    tokenizer_options,
     verify_option,
 )
 
 if TYPE_CHECKING:
     from nextgram.text.corpus import Corpus
+    from nextgram.text.tokenizer import Tokenizer
 
 
 @click.command()
 @model_argument
 @corpus_argument
+@tokenizer_options()
 @click.option("--bos/--no-bos", default=True, help="Start each line after <s> (the default).")
 @click.option("--eos/--no-eos", default=True, help="Score </s> after each line (the default).")
 @json_option
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
 def score(
     model: str,
     corpus: "Corpus",
+    tokenizer: "Tokenizer | None",
     bos: bool,
     eos: bool,
     as_json: bool,
@@ -48,7 +52,7 @@ def score(
     from nextgram.loading import load
     from nextgram.progress import running
 
-    lm = load(model, verify=verify, threads=threads)
+    lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
     with running(threads) as job:
         for block in corpus.blocks(job.progress):
             scores = lm._score_list(block.texts, bos, eos, job)
@@ -64,11 +68,17 @@ def score(
 @click.command("eval")
 @model_argument
 @corpus_argument
+@tokenizer_options()
 @json_option
 @verify_option
 @threads_option
 def evaluate(
-    model: str, corpus: "Corpus", as_json: bool, verify: bool, threads: int | None
+    model: str,
+    corpus: "Corpus",
+    tokenizer: "Tokenizer | None",
+    as_json: bool,
+    verify: bool,
+    threads: int | None,
 ) -> None:
     """Print a model's perplexity on a corpus.
 
@@ -78,5 +88,5 @@ def evaluate(
     """
     from nextgram.loading import load
 
-    result = load(model, verify=verify, threads=threads).evaluate(corpus, threads=threads)
-    print_record(vars(result), as_json)
+    lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
+    print_record(vars(lm.evaluate(corpus, threads=threads)), as_json)

@@ -4,6 +4,7 @@ import json
 from typing import IO, NamedTuple
 
 from nextgram import _core
+from nextgram.errors import warn
 from nextgram.files import format_suffix
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
@@ -12,6 +13,14 @@ from nextgram.text.tokenizer import Tokenizer
 def is_arpa(path: str) -> bool:
     """Whether a model saved under this name is written as ARPA."""
     return format_suffix(path) in (".arpa", ".lm") or path == "-"
+
+
+def warn_of_lost_tokenizer(tokenizer: Tokenizer, format_name: str) -> None:
+    if tokenizer != Tokenizer():
+        warn(
+            f"{format_name} cannot record a tokenizer, so load this file with "
+            f"{tokenizer.arguments()}, or with the options of the same names on the command line"
+        )
 
 
 class Draft(NamedTuple):
@@ -25,6 +34,7 @@ class Draft(NamedTuple):
         """Write the format that `path` names."""
         if is_arpa(path):
             self.table.write_arpa(file.write, job)
+            warn_of_lost_tokenizer(self.tokenizer, "ARPA")
         else:
             self.table.write_model(self._about(), self.tokenizer.to_bytes(), file.write, job)
 

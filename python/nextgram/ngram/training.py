@@ -1,6 +1,7 @@
 """From text to a model."""
 
 import os
+from typing import TYPE_CHECKING
 
 from nextgram import _core
 from nextgram.errors import check_integer, warn
@@ -9,12 +10,19 @@ from nextgram.ngram.draft import Draft, is_arpa
 from nextgram.ngram.model import NgramModel, map_model
 from nextgram.progress import Job, running
 from nextgram.text.corpus import CorpusLike, paths_of
-from nextgram.text.token_stream import read_token_stream
-from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.token_stream import Tokenization, TokenOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def train(
-    corpus: CorpusLike, order: int = 5, *, output: StrPath | None = None, threads: int | None = None
+    corpus: CorpusLike,
+    order: int = 5,
+    *,
+    output: StrPath | None = None,
+    threads: int | None = None,
+    **options: "Unpack[TokenOptions]",
 ) -> NgramModel:
     """Estimate an interpolated modified Kneser-Ney model, the one that KenLM's lmplz gives.
 
@@ -24,23 +32,25 @@ def train(
         output: A file to write, as `save` would. A .ngm file is streamed and comes back mapped,
             which takes less memory than training and then saving.
         threads: How many to use; by default, one per core. The result is the same for any number.
+        **options: `tokenizer`, `lowercase` and `normalize`, as for `Tokenizer`; and `min_count`,
+            `max_vocab` or a fixed `vocab`, which turn the other tokens into `<unk>`.
     """
+    tokenization = Tokenization(**options)
     with running(threads) as job:
         if output is None:
-            return NgramModel(estimate(corpus, order, job).build(job))
+            return NgramModel(estimate(corpus, order, tokenization, job).build(job))
         path = checked_path(output)
         with open_output(path, inputs=paths_of(corpus), threads=job.threads) as file:
-            draft = estimate(corpus, order, job)
+            draft = estimate(corpus, order, tokenization, job)
             draft.write(file, path, job)
         if is_arpa(path) or compression_of(path) or not os.path.isfile(path):
             return NgramModel(draft.build(job))
         return map_model(path)
 
 
-def estimate(corpus: CorpusLike, order: int, job: Job) -> Draft:
+def estimate(corpus: CorpusLike, order: int, tokenization: Tokenization, job: Job) -> Draft:
     order = check_integer("order", order, 1, _core.MAX_ORDER)
-    tokenizer = Tokenizer()
-    counts = _core.count(read_token_stream(corpus, tokenizer, job), order, job)
+    counts = _core.count(tokenization.read(corpus, job), order, job)
     smoother = _core.ModifiedKneserNey()
     table = _core.estimate(counts, smoother, job)
     if orders := smoother.fallback_orders:
@@ -49,4 +59,4 @@ def estimate(corpus: CorpusLike, order: int, job: Job) -> Draft:
             "the fallback of 0.5, 1 and 1.5 is used there; this is usual for a small or repetitive "
             "corpus, and for characters"
         )
-    return Draft(table, tokenizer, "modified-kneser-ney")
+    return Draft(table, tokenization.tokenizer, "modified-kneser-ney")

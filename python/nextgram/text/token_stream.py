@@ -1,29 +1,81 @@
 """Turning a corpus into ids, while learning its vocabulary."""
 
+import os
+from collections.abc import Iterable
+from typing import TypedDict
+
 from nextgram import _core
-from nextgram.errors import InputError, warn
-from nextgram.files import input_name
+from nextgram.errors import InputError, check_integer, warn
+from nextgram.files import StrPath, checked_path, input_name
 from nextgram.progress import Job
 from nextgram.text.corpus import CorpusLike, paths_of, read_blocks
-from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.tokenizer import TokenizerLike, as_tokenizer
+from nextgram.text.word_lists import read_word_list
+
+_LARGEST_COUNT = 2**63 - 1
 
 
-def read_token_stream(corpus: CorpusLike, tokenizer: Tokenizer, job: Job) -> _core.TokenStream:
-    builder = _core.TokenStreamBuilder(tokenizer.engine)
-    inner_markers, first_marker = 0, ""
-    for block in read_blocks(corpus, job.progress):
-        count, index = builder.add(block.texts, job)
-        if count and not inner_markers:
-            first_marker = block.where(index)
-        inner_markers += count
-    if builder.empty:
-        raise empty_corpus_error(corpus)
-    if inner_markers:
-        warn(
-            f"{inner_markers} literal <s> or </s> inside texts were trained as <unk>; "
-            f"the first is in {first_marker}"
-        )
-    return builder.finish(job)
+class TokenOptions(TypedDict, total=False):
+    """The keyword arguments of every call that learns from a corpus. See `Tokenization`."""
+
+    tokenizer: TokenizerLike
+    lowercase: bool
+    normalize: str | None
+    min_count: int
+    max_vocab: int | None
+    vocab: StrPath | Iterable[str] | None
+
+
+class Tokenization:
+    """How a corpus becomes ids. Tokens that are left out of the vocabulary become `<unk>`.
+
+    Args:
+        tokenizer, lowercase, normalize: A `Tokenizer`, or the arguments that make one.
+        min_count: Keep only the tokens that occur this often.
+        max_vocab: Keep only this many of the most frequent, besides `<unk>`, `<s>` and `</s>`.
+        vocab: Keep exactly these, seen or not: some tokens, or a file with one on each line.
+    """
+
+    def __init__(
+        self,
+        *,
+        tokenizer: TokenizerLike = None,
+        lowercase: bool = False,
+        normalize: str | None = None,
+        min_count: int = 1,
+        max_vocab: int | None = None,
+        vocab: StrPath | Iterable[str] | None = None,
+    ) -> None:
+        self.tokenizer = as_tokenizer(tokenizer, lowercase, normalize)
+        self._min_count = check_integer("min_count", min_count, 0, _LARGEST_COUNT)
+        self._max_vocab = max_vocab
+        if max_vocab is not None:
+            self._max_vocab = check_integer("max_vocab", max_vocab, 1, _LARGEST_COUNT)
+        is_limited = self._min_count > 1 or max_vocab is not None
+        if vocab is not None and is_limited:
+            raise InputError("a fixed vocab cannot be combined with min_count or max_vocab")
+        if isinstance(vocab, str | os.PathLike):
+            vocab = read_word_list(checked_path(vocab))
+        elif vocab is None and not is_limited and self.tokenizer.name == "byte":
+            vocab = self.tokenizer.pieces
+        self._fixed = None if vocab is None else _core.Vocabulary(iter(vocab))
+
+    def read(self, corpus: CorpusLike, job: Job) -> _core.TokenStream:
+        builder = _core.TokenStreamBuilder(self.tokenizer.engine)
+        inner_markers, first_marker = 0, ""
+        for block in read_blocks(corpus, job.progress):
+            count, index = builder.add(block.texts, job)
+            if count and not inner_markers:
+                first_marker = block.where(index)
+            inner_markers += count
+        if builder.empty:
+            raise empty_corpus_error(corpus)
+        if inner_markers:
+            warn(
+                f"{inner_markers} literal <s> or </s> inside texts were trained as <unk>; "
+                f"the first is in {first_marker}"
+            )
+        return builder.finish(job, self._min_count, self._max_vocab, self._fixed)
 
 
 def empty_corpus_error(corpus: CorpusLike) -> InputError:

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "nextgram/text/tokenizer.h"
+
+namespace nextgram {
+
+// A change to text, such as lower-casing, that never looks across ASCII white space. Thread-safe.
+class Rewriter {
+ public:
+  virtual ~Rewriter() = default;
+
+  // Rewrites runs of text, each followed by \n. The result has as many \n.
+  virtual std::string rewrite(std::string_view runs) const = 0;
+  // For each byte of rewrite(runs), the bytes of `runs` that it came from.
+  virtual std::vector<TextSpan> origins(std::string_view runs) const = 0;
+};
+
+// Rewrites texts before another tokenizer splits them. Spans and sizes are those of the original.
+// ASCII is dealt with here; only the words that hold anything else go to the rewriter.
+class RewritingTokenizer final : public Tokenizer {
+ public:
+  // What the rewriter does to ASCII.
+  struct Ascii {
+    bool lowers = false;
+    bool changes_apostrophes = false;
+  };
+
+  RewritingTokenizer(std::shared_ptr<const Tokenizer> inner,
+                     std::shared_ptr<const Rewriter> rewriter, Ascii ascii, bool collapses_space)
+      : inner_(std::move(inner)),
+        rewriter_(std::move(rewriter)),
+        ascii_(ascii),
+        collapses_space_(collapses_space) {}
+
+  void split(std::span<const std::string_view> texts, bool with_spans,
+             Tokens& tokens) const override;
+
+  size_t measured_bytes(std::string_view text, std::span<const std::string_view>) const override {
+    return collapses_space_ ? collapsed_bytes(text) : literal_bytes(text);
+  }
+
+  void join(std::span<const std::string_view> tokens, std::string& text) const override {
+    inner_->join(tokens, text);
+  }
+
+ private:
+  std::shared_ptr<const Tokenizer> inner_;
+  std::shared_ptr<const Rewriter> rewriter_;
+  Ascii ascii_;
+  bool collapses_space_;
+};
+
+}  // namespace nextgram

@@ -1,0 +1,109 @@
+"""What tokenizers need of Unicode, taken from Python's own tables."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal
+
+NormalForm = Literal["NFC", "NFKC", "NFD", "NFKD"]
+
+_PLANE = 0x10000
+_CLASS_BY_CATEGORY = {"L": "L", "N": "N", "M": "M", "Z": "Z", "P": "S", "S": "S", "C": "S"}
+# Scripts that are written without spaces, and whose every character is a token: kana and Han.
+_IDEOGRAPHS = [
+    (0x3005, 0x3007),
+    (0x3041, 0x30FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0xFF66, 0xFF9D),
+]
+_SKIN_TONES = range(0x1F3FB, 0x1F400)
+_OTHER_SPACES = "\t\n\v\f\r\x85\u200b\ufeff"
+
+# Accents of the Latin, Greek and Cyrillic scripts, the vowel points of Hebrew and Arabic, invisible
+# characters, and apostrophes. The marks that spell vowels in Indic scripts and Thai are kept.
+_IGNORED = (
+    "[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff\ufe20-\ufe2f"
+    "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0640\u064b-\u065f\u0670"
+    "\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff"
+    "\U000e0000-\U000e01ef'\u02bc\u2018\u2019]"
+)
+
+
+@functools.cache
+def character_classes() -> bytes:
+    """One letter for each code point, as cpp/nextgram/text/word_tokenizer.h defines them."""
+    names = {
+        major + minor: kind
+        for major, kind in _CLASS_BY_CATEGORY.items()
+        for minor in "cdefiklmnopstu"
+    }
+    # Format characters stay inside words. Private use and stray bytes are most often letters.
+    names |= {"Cf": "M", "Co": "L", "Cs": "L"}
+    categories = map(unicodedata.category, map(chr, range(2 * _PLANE)))
+    classes = bytearray("".join(map(names.__getitem__, categories)), "ascii")
+    for first, last in _IDEOGRAPHS:
+        classes[first : last + 1] = classes[first : last + 1].replace(b"L", b"I")
+    for code in _SKIN_TONES:
+        classes[code] = ord("M")
+    for space in _OTHER_SPACES:
+        classes[ord(space)] = ord("Z")
+    # Planes 2 and 3 hold only ideographs, and plane 14 only tags and variation selectors.
+    return bytes(classes) + b"I" * (2 * _PLANE) + b"L" * (10 * _PLANE) + b"M" * 0x1000
+
+
+def fold(text: str) -> str:
+    """Remove the differences of case, accent and typography between two copies of a text."""
+    # An acute accent typed as an apostrophe would decompose into a space.
+    plain = unicodedata.normalize("NFKD", text.replace("\xb4", "")).casefold()
+    return unicodedata.normalize("NFKC", re.sub(_IGNORED, "", plain))
+
+
+def decoded(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+class Rewriter:
+    """Normalises and lower-cases the words that are not ASCII, for the engine."""
+
+    def __init__(self, form: NormalForm | None, lowercase: bool, folds: bool) -> None:
+        self._form = form
+        self._lowercase = lowercase
+        self._folds = folds
+
+    def rewrite(self, runs: bytes) -> bytes:
+        return self._rewrite(decoded(runs))
+
+    def sizes(self, runs: bytes) -> list[tuple[int, int]]:
+        """The bytes before and after, for each of the smallest parts that change on their own."""
+        return [(len(encoded(part)), len(self._rewrite(part))) for part in self._parts(runs)]
+
+    def _rewrite(self, text: str) -> bytes:
+        if self._folds:
+            return encoded(fold(text))
+        if self._form:
+            text = unicodedata.normalize(self._form, text)
+        if self._lowercase:
+            text = unicodedata.normalize(self._form, text.lower()) if self._form else text.lower()
+        return encoded(text)
+
+    def _parts(self, runs: bytes) -> Iterator[str]:
+        text = decoded(runs)
+        start = 0
+        for at in range(1, len(text)):
+            if text[at - 1] == "\n" or not self._continues(text[max(start, at - 8) : at], text[at]):
+                yield text[start:at]
+                start = at
+        yield text[start:]
+
+    def _continues(self, part: str, character: str) -> bool:
+        """Whether a character is a mark, vanishes, or composes with the part before it."""
+        alone = self._rewrite(character)
+        if not alone or unicodedata.combining(decoded(alone)[0]):
+            return True
+        return len(self._rewrite(part + character)) != len(self._rewrite(part)) + len(alone)
