@@ -9,4 +9,5 @@ PYBIND11_MODULE(_core, module) {
   register_scoring(module);
   register_states(module);
   register_ngram(module);
+  register_estimation(module);
 }

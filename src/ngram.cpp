@@ -1,28 +1,9 @@
-#include "nextgram/estimate/estimator.h"
-#include "nextgram/estimate/modified_kneser_ney.h"
 #include "nextgram/formats/arpa_reader.h"
 #include "nextgram/formats/arpa_writer.h"
 #include "states.h"
 
 namespace nextgram::glue {
 namespace {
-
-void register_estimation(py::module_& module) {
-  module.attr("MAX_ORDER") = kMaxOrder;
-  py::class_<CountTable>(module, "CountTable");
-  module.def(
-      "count",
-      [](TokenStream& corpus, int64_t order, Job& job) {
-        return count_ngrams(std::move(corpus), checked_order(order), job);
-      },
-      WithoutGil());
-
-  py::class_<Smoother>(module, "Smoother");
-  py::class_<ModifiedKneserNey, Smoother>(module, "ModifiedKneserNey")
-      .def(py::init())
-      .def_property_readonly("fallback_orders", &ModifiedKneserNey::fallback_orders);
-  module.def("estimate", &estimate, WithoutGil());
-}
 
 void register_table(py::module_& module) {
   py::class_<BackoffTable>(module, "BackoffTable")
@@ -112,7 +93,6 @@ void register_model_file(py::module_& module) {
 }  // namespace
 
 void register_ngram(py::module_& module) {
-  register_estimation(module);
   register_table(module);
   register_model_file(module);
 }

@@ -10,6 +10,8 @@ struct CountTable {
   Vocabulary vocabulary;
   std::shared_ptr<const NgramTrie> trie;
   ByOrder<Column> counts;
+  // Whether some n-grams occur more often than the longer ones around them account for.
+  bool has_cutoffs = false;
 };
 
 CountTable count_ngrams(TokenStream corpus, unsigned order, Job& job);

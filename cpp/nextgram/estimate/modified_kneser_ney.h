@@ -1,8 +1,5 @@
 #pragma once
 
-#include <array>
-#include <vector>
-
 #include "nextgram/estimate/smoother.h"
 
 namespace nextgram {
@@ -13,18 +10,23 @@ namespace nextgram {
 //   gamma(c) = sum over w of D(a(cw)) / Z,    Z = sum over w of a(cw)
 class ModifiedKneserNey final : public Smoother {
  public:
+  // D(1), D(2) and D(3 or more).
+  using Discounts = std::array<double, 3>;
+
+  // `fallback` serves the orders whose counts give no discounts. Requires 0 <= D(k) <= k.
+  explicit ModifiedKneserNey(Discounts fallback) : fallback_(fallback) {}
+
   bool uses_adjusted_counts() const override { return true; }
   void prepare(unsigned n, const Column& counts) override;
-  double smooth(const Continuations& seen, float* probs) const override;
+  double smooth(const Continuations& seen, double* probs) const override;
 
-  // The orders whose counts gave no usable discounts.
-  const std::vector<unsigned>& fallback_orders() const { return fallback_orders_; }
+  // Those of each order so far, from the lowest.
+  const std::vector<Discounts>& discounts() const { return by_order_; }
 
  private:
-  double discount(uint64_t count) const { return discounts_[std::min<uint64_t>(count, 3)]; }
-
-  std::array<double, 4> discounts_{};
-  std::vector<unsigned> fallback_orders_;
+  Discounts fallback_;
+  std::vector<Discounts> by_order_;
+  std::array<double, 4> by_count_{};
 };
 
 }  // namespace nextgram

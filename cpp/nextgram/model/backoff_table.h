@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nextgram/count/ngram_trie.h"
+#include "nextgram/model/backoff_rule.h"
 #include "nextgram/text/vocabulary.h"
 
 namespace nextgram {
@@ -12,6 +13,7 @@ struct BackoffTable {
   std::shared_ptr<const NgramTrie> trie;
   ByOrder<Buffer<float>> probs;
   ByOrder<Buffer<float>> backoffs;  // none for the top order
+  BackoffRule rule;
 
   // All values start as zero. The trie is the caller's to set.
   BackoffTable(Vocabulary words, const ByOrder<uint64_t>& sizes) : vocabulary(std::move(words)) {

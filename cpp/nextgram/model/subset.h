@@ -1,0 +1,14 @@
+#pragma once
+
+#include "nextgram/model/backoff_table.h"
+
+namespace nextgram {
+
+// For each n-gram of a trie, 1 if it is selected and 0 if not.
+using NgramSelection = ByOrder<Buffer<uint8_t>>;
+
+// The selected n-grams, with their values unchanged. Words that are left out leave the vocabulary.
+// Requires the special tokens, and the prefix and suffix of each selected n-gram.
+BackoffTable subset(const BackoffTable& table, const NgramSelection& kept, Job& job);
+
+}  // namespace nextgram
