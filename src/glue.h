@@ -72,5 +72,8 @@ void register_states(py::module_& module);
 void register_ngram(py::module_& module);
 void register_estimation(py::module_& module);
 void register_counts(py::module_& module);
+void register_decoding(py::module_& module);
+void register_prediction(py::module_& module);
+void register_mixing(py::module_& module);
 
 }  // namespace nextgram::glue

@@ -10,4 +10,7 @@ PYBIND11_MODULE(_core, module) {
   register_states(module);
   register_ngram(module);
   register_estimation(module);
+  register_decoding(module);
+  register_prediction(module);
+  register_mixing(module);
 }

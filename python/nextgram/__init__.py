@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from nextgram.errors import NextgramError as NextgramError
     from nextgram.errors import NextgramWarning as NextgramWarning
     from nextgram.loading import load as load
+    from nextgram.mixing import MixedModel as MixedModel
+    from nextgram.mixing import mix as mix
     from nextgram.model.evaluation import Evaluation as Evaluation
     from nextgram.model.language_model import LanguageModel as LanguageModel
     from nextgram.ngram.model import NgramModel as NgramModel
@@ -34,6 +36,7 @@ _HOMES = {
     "InputError": "errors",
     "InputTypeError": "errors",
     "LanguageModel": "model.language_model",
+    "MixedModel": "mixing",
     "NextgramError": "errors",
     "NextgramWarning": "errors",
     "NgramModel": "ngram.model",
@@ -42,6 +45,7 @@ _HOMES = {
     "Tokenizer": "text.tokenizer",
     "Vocabulary": "_core",
     "load": "loading",
+    "mix": "mixing",
     "train": "ngram.training",
 }
 __all__ = list(_HOMES)

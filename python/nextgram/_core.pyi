@@ -3,7 +3,7 @@ from typing import TypeAlias, final, overload
 
 import numpy as np
 from _typeshed import ReadableBuffer, WriteableBuffer
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _Text: TypeAlias = str | bytes | Sequence[str] | Sequence[int] | NDArray[np.integer]
 _Texts: TypeAlias = Iterable[_Text] | Texts | Encoded
@@ -154,6 +154,66 @@ class TextScorer:
 class State:
     def __hash__(self) -> int: ...
     def __lt__(self, other: State, /) -> bool: ...
+
+# decoding.cpp
+
+_Tokens: TypeAlias = Iterable[str | int] | NDArray[np.integer]
+
+def ids_of(vocab: Vocabulary, tokens: _Tokens, /) -> list[int]: ...
+def advance_batch(
+    file: ModelFile, states: Iterable[State], tokens: _Tokens, /
+) -> tuple[NDArray[np.float64], list[State]]: ...
+def score_candidates(file: ModelFile, state: State, tokens: _Tokens, /) -> NDArray[np.float64]: ...
+
+# prediction.cpp
+
+class TextPredictor:
+    def __init__(
+        self, model: TextScorer, has_subwords: bool, members: Sequence[TextPredictor], /
+    ) -> None: ...
+    def prob(self, word: str | int, context: _Text, bos: bool, /) -> float: ...
+    def next_probs(
+        self, source: _Text | _Texts, is_batch: bool, bos: bool, threads: int | None, /
+    ) -> NDArray[np.float64]: ...
+    def predict(
+        self,
+        source: _Text | _Texts,
+        is_batch: bool,
+        k: int,
+        prefix: str,
+        unknown: bool,
+        bos: bool,
+        threads: int | None,
+        /,
+    ) -> list[list[tuple[str, float]]]: ...
+    def generate(
+        self,
+        source: _Text | _Texts,
+        is_batch: bool,
+        samples: int,
+        max_tokens: int,
+        temperature: float,
+        top_k: int,
+        top_p: float,
+        seed: int,
+        unknown: bool,
+        bos: bool,
+        threads: int | None,
+        /,
+    ) -> list[str]: ...
+    def beam_search(
+        self, prompt: _Text, width: int, max_tokens: int, unknown: bool, bos: bool, /
+    ) -> list[tuple[str, float]]: ...
+
+# mixing.cpp
+
+class Mixture(Scorer):
+    vocab: Vocabulary
+    def __init__(self, models: Sequence[TextScorer], weights: Sequence[float], /) -> None: ...
+    def combine(
+        self, tokens: _Tokens, member_scores: Callable[[int, list[int]], ArrayLike], /
+    ) -> NDArray[np.float64]: ...
+    def member_probs(self, texts: _Texts, job: Job, /) -> NDArray[np.float64]: ...
 
 # estimation.cpp
 

@@ -33,6 +33,16 @@ struct Subtrees {
 
 }  // namespace
 
+void score_candidates(const BackoffModel& model, std::span<const StateEntry> state,
+                      std::span<const WordId> words, float* log10_probs) {
+  constexpr size_t kAhead = 8;
+  StateEntry next[kMaxOrder];
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (i + kAhead < words.size()) model.prefetch(state, words[i + kAhead]);
+    log10_probs[i] = model.advance(state, words[i], next).log10_prob;
+  }
+}
+
 BackoffTable to_table(const BackoffModel& model, Job& job) {
   job.stage("listing n-grams");
   const ByOrder<uint64_t>& sizes = model.sizes();

@@ -48,11 +48,18 @@ class BackoffModel : public Scorer {
   // state.size() < order(). From the empty state, <s> leads to the state that starts a sentence.
   virtual Step advance(std::span<const StateEntry> state, WordId word, StateEntry* next) const = 0;
 
+  // Starts to fetch what that `advance` will read, so that the cache misses of many overlap.
+  virtual void prefetch(std::span<const StateEntry> state, WordId word) const = 0;
+
   virtual Node unigram(WordId word) const = 0;
 
   // Appends the n-grams of order n that `link` leads to, in no particular order.
   virtual void list(Link link, unsigned n, Buffer<Continuation>& continuations) const = 0;
 };
+
+// Writes each word's log10 probability after the one state.
+void score_candidates(const BackoffModel& model, std::span<const StateEntry> state,
+                      std::span<const WordId> words, float* log10_probs);
 
 // Copies a model out of its store. Throws FormatError if the store contradicts itself.
 BackoffTable to_table(const BackoffModel& model, Job& job);

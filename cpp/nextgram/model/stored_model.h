@@ -80,6 +80,18 @@ class StoredModel final : public BackoffModel {
     });
   }
 
+  void prefetch(std::span<const StateEntry> state, WordId word) const override {
+    WordId words[kMaxOrder];
+    WordId* const last = words + kMaxOrder - 1;
+    *last = word;
+    store_.prefetch_unigram(word);
+    for (unsigned k = 0; k < state.size(); ++k) {
+      *(last - k - 1) = state[k].first_word;
+      const auto level = store_.level(k + 2);
+      level.prefetch(level.locate(state[k].children, last), true);
+    }
+  }
+
  private:
   using Probe = typename Store::Probe;
 

@@ -46,6 +46,7 @@ class TextScorer {
   const Vocabulary& vocabulary() const { return vocabulary_; }
   const Tokenizer& tokenizer() const { return *tokenizer_; }
   const Scorer& scorer() const { return *scorer_; }
+  const std::shared_ptr<const Scorer>& shared_scorer() const { return scorer_; }
 
   double score(const Text& text, Markers markers) const;
   void score_tokens(const Text& text, Markers markers,

@@ -1,10 +1,13 @@
 """The interface that every engine shares."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from nextgram import _core
+from nextgram.errors import warn
 from nextgram.model.evaluation import Evaluation, perplexity_of
+from nextgram.model.generation import Generating
+from nextgram.model.prediction import Predicting
 from nextgram.progress import running
 from nextgram.text.corpus import CorpusLike, Text, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
@@ -22,15 +25,18 @@ ScoreFunction: TypeAlias = Callable[
 ]
 
 
-class LanguageModel(_core.TextScorer):
+class LanguageModel(Predicting, Generating):
     """Gives P(next token | context). Scores are log10.
 
     A text is a `str`, a sequence of tokens or a sequence of ids, and is scored from a fresh state.
     `score`, `score_batch`, `score_tokens` and `encode` are inherited from the C++ core, so that no
     Python frame stands in their way.
 
-    An engine passes its vocabulary, tokenizer and scorer here, and overrides `start` and `advance`.
+    An engine passes its vocabulary, tokenizer and scorer here, and overrides `Decoding`'s hooks.
     """
+
+    _not_normalised: str | None = None
+    """Why its scores are not probabilities. Every perplexity then comes with this warning."""
 
     def __init__(
         self, vocab: _core.Vocabulary, tokenizer: Tokenizer, scorer: "_core.Scorer | ScoreFunction"
@@ -49,21 +55,26 @@ class LanguageModel(_core.TextScorer):
     def tokenizer(self) -> Tokenizer:
         return self._tokenizer
 
-    def start(self, bos: bool = True) -> Any:
-        """The state at the start of a sentence, or with no context if `bos` is false."""
-        raise NotImplementedError
+    @property
+    def normalised(self) -> bool:
+        """False if its scores are not meant to sum to 1, as with stupid back-off."""
+        return self._not_normalised is None
 
-    def advance(self, state: Any, token: str | int) -> tuple[float, Any]:
-        """The log10 probability of one token or id after `state`, and the state that follows."""
-        raise NotImplementedError
+    def _check_perplexity(self) -> None:
+        """Whatever reports a perplexity calls this first."""
+        self._check_next_token()
+        if self._not_normalised is not None:
+            warn(f"this is not a true perplexity: {self._not_normalised}")
 
     def perplexity(self, text: Text) -> float:
         """The perplexity of one text, with its `</s>`. For a corpus, use `evaluate`."""
+        self._check_perplexity()
         scores = self.score_tokens(text)
         return perplexity_of(scores.total, len(scores))
 
     def evaluate(self, corpus: CorpusLike, *, threads: int | None = None) -> Evaluation:
         """Score a whole corpus, in constant memory. Blank texts are skipped."""
+        self._check_perplexity()
         totals = _core.Totals()
         with running(threads) as job:
             if isinstance(corpus, _core.Encoded):

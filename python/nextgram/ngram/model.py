@@ -3,12 +3,13 @@
 import io
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import IO, Any
 
 from nextgram import _core
 from nextgram.errors import FormatError
 from nextgram.files import StrPath, checked_path, naming_file, open_output, open_raw
+from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
 from nextgram.ngram.draft import Draft, is_arpa
 from nextgram.progress import Job, running
@@ -53,6 +54,14 @@ class NgramModel(LanguageModel):
     def path(self) -> str | None:
         """The file that it is mapped from, or None if it lives in memory."""
         return self._path
+
+    def advance_batch(
+        self, states: Iterable[_core.State], tokens: Tokens
+    ) -> tuple[Scores, list[_core.State]]:
+        return _core.advance_batch(self._file, states, tokens)
+
+    def score_candidates(self, state: _core.State, tokens: Tokens) -> Scores:
+        return _core.score_candidates(self._file, state, tokens)
 
     def verify(self, *, threads: int | None = None) -> None:
         """Check every byte against its checksum. Raises `FormatError` for damage."""

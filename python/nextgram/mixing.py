@@ -1,0 +1,198 @@
+"""Linear interpolation of any models."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from nextgram import _core
+from nextgram.errors import InputError, InputTypeError
+from nextgram.model.decoding import Scores, Tokens
+from nextgram.model.language_model import LanguageModel
+from nextgram.progress import running
+from nextgram.text.corpus import CorpusLike, read_blocks
+from nextgram.text.token_stream import empty_corpus_error
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+MixedState: TypeAlias = tuple[Any, ...]
+
+_MOST_ROUNDS = 1000
+_TOLERANCE = 1e-6
+
+
+def mix(
+    models: Iterable[LanguageModel],
+    weights: Iterable[float] | None = None,
+    *,
+    tune_on: "CorpusLike | None" = None,
+) -> "MixedModel":
+    """A model whose probabilities are a weighted sum of those of `models`, of any kinds.
+
+    Args:
+        weights: One for each model, scaled to sum to 1. Equal by default.
+        tune_on: Held-out text. The weights are then those that give it the lowest perplexity.
+    """
+    if weights is not None and tune_on is not None:
+        raise InputError("give either weights or tune_on, which finds them")
+    mixed = MixedModel(models, weights)
+    if tune_on is None:
+        return mixed
+    return MixedModel(mixed.models, _best_weights(mixed._member_probs(tune_on)))
+
+
+class MixedModel(LanguageModel):
+    """A weighted sum of models, from `mix`. Its state is a tuple of theirs.
+
+    Its vocabulary is the union of theirs. Each member shares its probability of `<unk>` evenly
+    among `<unk>` and the tokens that it lacks.
+    """
+
+    def __init__(
+        self, models: Iterable[LanguageModel], weights: Iterable[float] | None = None
+    ) -> None:
+        self._models = _checked_models(models)
+        self._given_weights = _checked_weights(weights, len(self._models))
+        total = math.fsum(self._given_weights)
+        self._weights = tuple(weight / total for weight in self._given_weights)
+        self._mixture = _core.Mixture(self._models, self._weights)
+        super().__init__(self._mixture.vocab, self._models[0].tokenizer, self._mixture)
+        for model, weight in zip(self._models, self._weights, strict=True):
+            if weight > 0 and not model.normalised:
+                self._not_normalised = model._not_normalised
+
+    @property
+    def models(self) -> tuple[LanguageModel, ...]:
+        return self._models
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        """One for each of `models`. They sum to 1."""
+        return self._weights
+
+    def start(self, bos: bool = True) -> MixedState:
+        return tuple(model.start(bos) for model in self._models)
+
+    def advance(self, state: MixedState, token: str | int) -> tuple[float, MixedState]:
+        self._check_state(state)
+        following = []
+
+        def member_scores(member: int, ids: list[int]) -> float:
+            score, after = self._models[member].advance(state[member], ids[0])
+            following.append(after)
+            return score
+
+        return self._mixture.combine([token], member_scores).item(), tuple(following)
+
+    def advance_batch(
+        self, states: Iterable[MixedState], tokens: Tokens
+    ) -> tuple[Scores, list[MixedState]]:
+        states = list(map(self._check_state, states))
+        following = []
+
+        def member_scores(member: int, ids: list[int]) -> Scores:
+            own_states = [state[member] for state in states]
+            scores, after = self._models[member].advance_batch(own_states, ids)
+            following.append(after)
+            return scores
+
+        return self._mixture.combine(tokens, member_scores), list(zip(*following, strict=True))
+
+    def score_candidates(self, state: MixedState, tokens: Tokens) -> Scores:
+        self._check_state(state)
+        return self._mixture.combine(
+            tokens, lambda member, ids: self._models[member].score_candidates(state[member], ids)
+        )
+
+    def _check_state(self, state: MixedState) -> MixedState:
+        if not isinstance(state, tuple) or len(state) != len(self._models):
+            raise InputTypeError("expected a state from this mix's start() or advance()")
+        return state
+
+    def _member_predictors(self) -> list[_core.TextPredictor]:
+        return [model._predictor for model in self._models]
+
+    def _member_probs(self, corpus: CorpusLike) -> "NDArray[np.float64]":
+        """A row for each token of the corpus, with each member's probability for it."""
+        import numpy as np
+
+        with running() as job:
+            if isinstance(corpus, _core.Encoded):
+                rows = [self._mixture.member_probs(corpus, job)]
+            else:
+                blocks = read_blocks(corpus, job.progress)
+                rows = [self._mixture.member_probs(block.texts, job) for block in blocks]
+        if not any(map(len, rows)):
+            raise empty_corpus_error(corpus)
+        return np.concatenate(rows)
+
+    def __reduce__(self) -> tuple[Callable[..., "MixedModel"], tuple[Any, ...]]:
+        # Scaling the weights a second time could change their last bits.
+        return MixedModel, (self._models, self._given_weights)
+
+    def __repr__(self) -> str:
+        terms = zip(self._weights, self._models, strict=True)
+        return f"<MixedModel: {' + '.join(f'{weight:.3f} {model!r}' for weight, model in terms)}>"
+
+
+def _checked_models(given: Iterable[LanguageModel]) -> tuple[LanguageModel, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputTypeError("expected a list of models, as in ng.mix([a, b])")
+    models = tuple(given)
+    if not models:
+        raise InputError("there are no models to mix")
+    for number, model in enumerate(models, 1):
+        if not isinstance(model, LanguageModel):
+            raise InputTypeError(
+                f"expected models to mix, not a {type(model).__name__}; open a file with ng.load"
+            )
+        model._check_next_token()
+        if model.tokenizer != models[0].tokenizer:
+            raise InputError(
+                f"models 1 and {number} have different tokenizers ({models[0].tokenizer}; "
+                f"{model.tokenizer}), so their tokens do not line up; train or load them with one"
+            )
+    return models
+
+
+def _checked_weights(given: Iterable[float] | None, count: int) -> Sequence[float]:
+    if given is None:
+        return [1.0] * count
+    weights = None
+    if not isinstance(given, str):
+        with suppress(TypeError, ValueError):
+            weights = [float(weight) for weight in given]
+    if weights is None:
+        raise InputTypeError("weights must be a list of numbers; for held-out text, use tune_on=")
+    if len(weights) != count:
+        raise InputError(f"give one weight for each model, not {len(weights)} for {count}")
+    if min(weights) < 0 or not 0 < sum(weights) < math.inf:
+        raise InputError(f"weights must be finite, 0 or more, and not all 0, but are {weights}")
+    return weights
+
+
+def _best_weights(probs: "NDArray[np.float64]") -> list[float]:
+    """Expectation maximisation (Jelinek and Mercer 1980), given each token's row of probabilities.
+
+    The log-likelihood is concave, so the largest gain less 1 bounds how far it is from its best,
+    in nats per token.
+    """
+    import numpy as np
+
+    # A token that no member can produce says nothing about the weights.
+    largest = probs.max(axis=1)
+    possible = largest > 0
+    if not possible.any():
+        raise InputError("every model gives every token of tune_on a probability of 0")
+    by_member = np.ascontiguousarray((probs[possible] / largest[possible, None]).T)
+    weights = np.full(len(by_member), 1 / len(by_member))
+    for _ in range(_MOST_ROUNDS):
+        # Unlike BLAS, einsum adds in one order whatever the number of threads.
+        mixed = np.einsum("m,mt->t", weights, by_member)
+        gains = np.einsum("mt,t->m", by_member, 1 / mixed) / len(mixed)
+        weights *= gains
+        if gains.max() - 1 < _TOLERANCE:
+            break
+    return [float(weight) for weight in weights]

@@ -1,0 +1,83 @@
+"""What comes next, for any engine."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
+from nextgram import _core
+from nextgram.errors import check_integer
+from nextgram.model.decoding import Decoding
+from nextgram.text.corpus import Text
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Contexts: TypeAlias = "Iterable[Text] | _core.Texts | _core.Encoded"
+
+
+def check_count(name: str, value: int, low: int = 1) -> int:
+    """A count for the core, where a huge one is as good as no limit."""
+    if type(value) is int and low <= value <= sys.maxsize:
+        return value
+    return min(check_integer(name, value, low), sys.maxsize)
+
+
+class Predicting(Decoding):
+    """The part of `LanguageModel` that gives next-token probabilities.
+
+    A context is a text. It follows `<s>` unless `bos` is false.
+    """
+
+    def prob(self, word: str | int, context: Text = "", bos: bool = True) -> float:
+        """The probability that a token or id comes next. An unknown word gets that of `<unk>`.
+
+        A `str` that is not in the vocabulary goes through the tokenizer, and the probabilities of
+        its tokens are multiplied.
+        """
+        return self._predictor.prob(word, context, bool(bos))
+
+    def next_probs(self, context: Text = "", bos: bool = True) -> "NDArray[np.float64]":
+        """Every token's probability of coming next, aligned with `vocab`. That of `<s>` is 0."""
+        return self._predictor.next_probs(context, False, bool(bos), None)
+
+    def next_probs_batch(
+        self, contexts: Contexts, bos: bool = True, threads: int | None = None
+    ) -> "NDArray[np.float64]":
+        """`next_probs` with a row for each context. A result too large for memory is refused."""
+        return self._predictor.next_probs(contexts, True, bool(bos), threads)
+
+    def predict(
+        self,
+        context: Text = "",
+        k: int = 5,
+        bos: bool = True,
+        *,
+        prefix: str = "",
+        unk: bool = True,
+    ) -> list[tuple[str, float]]:
+        """The `k` likeliest next tokens with their probabilities, best first and ties by id.
+
+        They are exactly the top of `next_probs`, so `</s>` may be among them. Tokens of
+        probability 0 are left out.
+
+        Args:
+            prefix: Only tokens that start with this. Their probabilities are not rescaled.
+            unk: Whether `<unk>` may be among them.
+        """
+        k = check_count("k", k)
+        return self._predictor.predict(context, False, k, prefix, bool(unk), bool(bos), None)[0]
+
+    def predict_batch(
+        self,
+        contexts: Contexts,
+        k: int = 5,
+        bos: bool = True,
+        *,
+        prefix: str = "",
+        unk: bool = True,
+        threads: int | None = None,
+    ) -> list[list[tuple[str, float]]]:
+        """`predict` for each context."""
+        k = check_count("k", k)
+        return self._predictor.predict(contexts, True, k, prefix, bool(unk), bool(bos), threads)
