@@ -16,15 +16,16 @@ void register_table(py::module_& module) {
       .def(
           "write_model",
           [](const BackoffTable& self, std::string_view about, std::string_view tokenizer,
-             py::handle write,
-             Job& job) { write_model(self, {about, tokenizer}, sink_of(write), job); },
+             std::optional<unsigned> value_bits, py::handle write,
+             Job& job) { write_model(self, {about, tokenizer}, value_bits, sink_of(write), job); },
           WithoutGil())
       .def(
           "to_model",
           [](const BackoffTable& self, std::string_view about, std::string_view tokenizer,
              Job& job) {
             Buffer<std::byte> image;
-            write_model(self, {about, tokenizer}, [&](Bytes bytes) { image.append(bytes); }, job);
+            write_model(
+                self, {about, tokenizer}, {}, [&](Bytes bytes) { image.append(bytes); }, job);
             return ModelFile(Image::own(std::move(image)));
           },
           WithoutGil());

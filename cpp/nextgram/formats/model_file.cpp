@@ -3,6 +3,7 @@
 #include "nextgram/base/error.h"
 #include "nextgram/formats/vocabulary_sections.h"
 #include "nextgram/model/hashed_trie.h"
+#include "nextgram/model/packed_trie.h"
 #include "nextgram/model/stored_model.h"
 
 namespace nextgram {
@@ -15,8 +16,8 @@ namespace {
 ByOrder<uint64_t> read_sizes(const Container& file, const Vocabulary& vocabulary) {
   const auto sizes = view_as<uint64_t>(file.verified_section("sizes"));
   if (sizes.empty() || sizes.size() > kMaxOrder || sizes[0] != vocabulary.size()) fail();
-  // No store has more n-grams than bytes, which bounds what a reader may allocate.
-  uint64_t room = file.image().bytes.size();
+  // An n-gram takes at least four bits in any store, which bounds what a reader may allocate.
+  uint64_t room = 2 * file.image().bytes.size();
   for (const uint64_t size : sizes) {
     if (size > room) fail();
     room -= size;
@@ -24,38 +25,82 @@ ByOrder<uint64_t> read_sizes(const Container& file, const Vocabulary& vocabulary
   return {sizes.begin(), sizes.end()};
 }
 
+std::span<const Node> read_unigrams(const Container& file, const Vocabulary& vocabulary) {
+  const auto unigrams = view_as<Node>(file.section("unigrams"));
+  if (unigrams.size() != vocabulary.size()) fail();
+  return unigrams;
+}
+
 std::shared_ptr<const BackoffModel> open_hashed_trie(const Container& file) {
   const Vocabulary vocabulary = read_vocabulary(file);
   const ByOrder<uint64_t> sizes = read_sizes(file, vocabulary);
-  const auto unigrams = view_as<Node>(file.section("unigrams"));
   const Bytes blocks = file.section("blocks");
-  if (unigrams.size() != vocabulary.size() || blocks.size() < HashedTrie::kPadding) fail();
-  return std::make_shared<StoredModel<HashedTrie>>(HashedTrie(unigrams, blocks, sizes.order()),
-                                                   vocabulary, sizes);
+  if (blocks.size() < HashedTrie::kPadding) fail();
+  return std::make_shared<StoredModel<HashedTrie>>(
+      HashedTrie(read_unigrams(file, vocabulary), blocks, sizes.order()), vocabulary, sizes,
+      file.image().owner);
+}
+
+Buffer<Node> write_hashed_trie(const BackoffTable& table, ContainerWriter& writer, Job& job) {
+  write_vocabulary(table.vocabulary, writer);
+  writer.begin_section("blocks");
+  return build_hashed_trie(table, [&](Bytes bytes) { writer.write(bytes); }, job);
+}
+
+std::shared_ptr<const BackoffModel> open_packed_trie(const Container& file) {
+  const Vocabulary vocabulary = read_compact_vocabulary(file);
+  const ByOrder<uint64_t> sizes = read_sizes(file, vocabulary);
+  const auto value_bits = view_as<uint32_t>(file.verified_section("value-bits"));
+  if (value_bits.size() != 1) fail();
+  std::vector<PackedTrie::Arrays> orders;
+  for (unsigned n = 2; n <= sizes.order(); ++n) {
+    const auto array = [&](const char* name) { return file.section(concat(name, '.', n)); };
+    orders.push_back(
+        {sizes[n], array("centres"), array("records"), array("frames"), array("excess")});
+  }
+  return std::make_shared<StoredModel<PackedTrie>>(
+      PackedTrie(read_unigrams(file, vocabulary), std::move(orders), value_bits[0]), vocabulary,
+      sizes, file.image().owner);
+}
+
+Buffer<Node> write_packed_trie(const BackoffTable& table, uint32_t value_bits,
+                               ContainerWriter& writer, Job& job) {
+  writer.section("value-bits", bytes_of(std::span(&value_bits, 1)));
+  write_compact_vocabulary(table.vocabulary, writer);
+  const auto write_order = [&](unsigned n, const PackedOrder& order) {
+    writer.section(concat("centres.", n), bytes_of(order.centres));
+    writer.section(concat("records.", n), order.records);
+    writer.section(concat("frames.", n), order.frames);
+    writer.section(concat("excess.", n), order.excess);
+  };
+  return build_packed_trie(table, value_bits, write_order, job);
 }
 
 }  // namespace
 
-void write_model(const BackoffTable& table, ModelNotes notes, const ByteSink& sink, Job& job) {
-  ContainerWriter writer(HashedTrie::kName, sink);
+void write_model(const BackoffTable& table, ModelNotes notes, std::optional<unsigned> value_bits,
+                 const ByteSink& sink, Job& job) {
+  ContainerWriter writer(value_bits ? PackedTrie::kName : HashedTrie::kName, sink);
   writer.section("sizes", bytes_of(table.trie->sizes()));
   writer.section("about", bytes_of(notes.about));
   writer.section("tokenizer", bytes_of(notes.tokenizer));
-  write_vocabulary(table.vocabulary, writer);
-  writer.begin_section("blocks");
-  const auto unigrams = build_hashed_trie(table, [&](Bytes bytes) { writer.write(bytes); }, job);
+  const Buffer<Node> unigrams = value_bits ? write_packed_trie(table, *value_bits, writer, job)
+                                           : write_hashed_trie(table, writer, job);
   writer.section("unigrams", bytes_of(unigrams));
   writer.finish();
 }
 
 ModelFile::ModelFile(Image image) : container_(std::move(image)) {
-  if (container_.kind() != HashedTrie::kName) {
+  if (container_.kind() == HashedTrie::kName) {
+    model_ = open_hashed_trie(container_);
+  } else if (container_.kind() == PackedTrie::kName) {
+    model_ = open_packed_trie(container_);
+  } else {
     throw FormatError("the file holds ", excerpt(container_.kind()),
                       ", which is not an n-gram model that this nextgram reads");
   }
   notes_ = {chars_of(container_.verified_section("about")),
             chars_of(container_.verified_section("tokenizer"))};
-  model_ = open_hashed_trie(container_);
 }
 
 }  // namespace nextgram

@@ -1,6 +1,8 @@
 // The .ngm format. docs/file-format.md gives the layout.
 #pragma once
 
+#include <optional>
+
 #include "nextgram/formats/container.h"
 #include "nextgram/model/backoff_model.h"
 
@@ -12,9 +14,11 @@ struct ModelNotes {
   std::string_view tokenizer;
 };
 
-void write_model(const BackoffTable& table, ModelNotes notes, const ByteSink& sink, Job& job);
+// Lossless without `value_bits`; with them, quantised and packed.
+void write_model(const BackoffTable& table, ModelNotes notes, std::optional<unsigned> value_bits,
+                 const ByteSink& sink, Job& job);
 
-// A model read in place. Opening takes constant time, and throws FormatError for a bad header.
+// A model read in place. Opening reads no n-gram, and throws FormatError for a bad header.
 class ModelFile {
  public:
   explicit ModelFile(Image image);

@@ -5,7 +5,7 @@
 
 namespace nextgram {
 
-// Back-off scoring, written once for every store. A store is a small, copyable view with:
+// Back-off scoring, written once for every store. A store is a view with:
 //
 //   void prefetch_unigram(WordId)
 //   Node unigram(WordId)
@@ -25,9 +25,13 @@ namespace nextgram {
 template <class Store>
 class StoredModel final : public BackoffModel {
  public:
-  // `vocabulary` keeps the store's memory alive.
-  StoredModel(Store store, Vocabulary vocabulary, ByOrder<uint64_t> sizes)
-      : store_(store), vocabulary_(std::move(vocabulary)), sizes_(std::move(sizes)) {}
+  // `owner` keeps the store's memory alive.
+  StoredModel(Store store, Vocabulary vocabulary, ByOrder<uint64_t> sizes,
+              std::shared_ptr<const void> owner)
+      : owner_(std::move(owner)),
+        store_(std::move(store)),
+        vocabulary_(std::move(vocabulary)),
+        sizes_(std::move(sizes)) {}
 
   const Vocabulary& vocabulary() const override { return vocabulary_; }
   const ByOrder<uint64_t>& sizes() const override { return sizes_; }
@@ -140,6 +144,7 @@ class StoredModel final : public BackoffModel {
     }
     size_t count = score_unigrams(ids, window);
     for (unsigned n = 2; n < order && count > 0; ++n) count = extend(isa, ids, n, count, window);
+    if (count == 0) return;
     const auto top = store_.level(order);
     for (const Lookup& lookup : std::span(window.lookups, count)) {
       Node node;
@@ -163,13 +168,12 @@ class StoredModel final : public BackoffModel {
 
   // These two return how many look-ups they queued.
   size_t score_unigrams(std::span<const WordId> ids, Window& window) const {
-    const Store store = store_;
-    const auto bigrams = store.level(2);
+    const auto bigrams = store_.level(2);
     Lookup* out = window.lookups;
     Node before{};
     for (size_t position = 0; position < ids.size(); ++position) {
       const WordId id = ids[position];
-      const Node node = store.unigram(word_at(id));
+      const Node node = store_.unigram(word_at(id));
       window.scores[position] = node.prob + before.backoff;
       window.lengths[position] = 1;
       out = queue(out, bigrams, before.children, !is_opening(id), ids.data(), position);
@@ -202,6 +206,7 @@ class StoredModel final : public BackoffModel {
     return out - window.lookups;
   }
 
+  std::shared_ptr<const void> owner_;
   Store store_;
   Vocabulary vocabulary_;
   ByOrder<uint64_t> sizes_;

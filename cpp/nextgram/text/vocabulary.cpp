@@ -136,25 +136,42 @@ WordId VocabularyBuilder::add(std::string_view token) {
   if (found != kNoWord) return found;
 
   const auto id = static_cast<WordId>(view_.size());
-  if (id == kMaxVocabulary) throw InputError("more than ", kMaxVocabulary, " distinct tokens");
   if (2 * size_t{id} >= slots_.size()) rehash(std::min(2 * slots_.size(), 2 * kMaxVocabulary));
+  add_distinct(token);
+  insert(slots_, key, id);
+  ++hashed_;
+  return id;
+}
+
+void VocabularyBuilder::add_distinct(std::string_view token) {
+  if (view_.size() == kMaxVocabulary)
+    throw InputError("more than ", kMaxVocabulary, " distinct tokens");
   text_.append(token);
   starts_.push_back(text_.size());
-  insert(slots_, key, id);
   view_.arrays_.text = {text_.data(), text_.size()};
   view_.arrays_.starts = starts_;
-  return id;
 }
 
 // Low ids go in first, so frequent tokens sit in their home slots.
 void VocabularyBuilder::rehash(size_t slot_count) {
+  constexpr size_t kBatch = 64;
   slots_ = Buffer<Slot>(slot_count);
   view_.arrays_.slots = slots_;
-  for (WordId id = 0; id < view_.size(); ++id) insert(slots_, key_of(view_[id]), id);
+  text_.reserve(text_.size() + kTextPadding);
+  view_.arrays_.text = {text_.data(), text_.size()};
+  for (hashed_ = 0; hashed_ < view_.size();) {
+    const size_t count = std::min(kBatch, view_.size() - hashed_);
+    Key keys[kBatch];
+    for (size_t i = 0; i < count; ++i) {
+      keys[i] = key_of_padded(view_[hashed_ + i]);
+      prefetch(&slots_[home_of(keys[i], slot_count)]);
+    }
+    for (size_t i = 0; i < count; ++i) insert(slots_, keys[i], hashed_++);
+  }
 }
 
 Vocabulary VocabularyBuilder::finish() && {
-  if (slots_.size() != 2 * view_.size()) rehash(2 * view_.size());
+  if (slots_.size() != 2 * view_.size() || hashed_ < view_.size()) rehash(2 * view_.size());
   const auto owner = std::make_shared<const VocabularyBuilder>(std::move(*this));
   return {owner->view_.arrays_, owner};
 }

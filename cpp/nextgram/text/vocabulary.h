@@ -68,6 +68,9 @@ class VocabularyBuilder {
   // The token's id, which is the next free one if the token is new.
   WordId add(std::string_view token);
 
+  // Adds a token that is known to be new, without hashing it. Only `finish` may follow.
+  void add_distinct(std::string_view token);
+
   // Valid until the next add.
   const Vocabulary& view() const { return view_; }
 
@@ -81,6 +84,7 @@ class VocabularyBuilder {
   Buffer<uint64_t> starts_;
   Buffer<Vocabulary::Slot> slots_;
   Vocabulary view_;
+  size_t hashed_ = 0;  // how many tokens the slots hold
 };
 
 }  // namespace nextgram

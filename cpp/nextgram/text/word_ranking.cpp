@@ -40,11 +40,12 @@ RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> w
   radix_sort(items, scratch, job);
   items.resize(std::min(items.size(), max_words));
 
-  VocabularyBuilder ranked(kSpecialTokens.size() + items.size());
+  VocabularyBuilder ranked;
   Buffer<WordId> new_ids(words.size());
   for (const WordId id : {kUnknown, kBegin, kEnd}) new_ids[id] = id;
   for (const Keyed& item : items) {
-    new_ids[item.value] = ranked.add(words[item.value]);
+    new_ids[item.value] = ranked.view().size();
+    ranked.add_distinct(words[item.value]);
     if (new_ids[item.value] % kWordsBetweenChecks == 0) job.check();
   }
   return {std::move(ranked).finish(), std::move(new_ids)};

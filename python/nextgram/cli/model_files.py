@@ -20,10 +20,22 @@ if TYPE_CHECKING:
 @click.command()
 @model_argument
 @model_output_option
+@click.option(
+    "--quantize",
+    type=click.IntRange(2, 16),
+    metavar="BITS",
+    help="Round each value to this many bits and pack the file. 8 is usual.",
+)
 @tokenizer_options()
 @threads_option
-def convert(model: str, output: str, tokenizer: "Tokenizer | None", threads: int | None) -> None:
-    """Convert between ARPA and .ngm.
+def convert(
+    model: str,
+    output: str,
+    quantize: int | None,
+    tokenizer: "Tokenizer | None",
+    threads: int | None,
+) -> None:
+    """Convert between ARPA and .ngm, or quantise.
 
     \b
     Example:
@@ -34,7 +46,7 @@ def convert(model: str, output: str, tokenizer: "Tokenizer | None", threads: int
     from nextgram.progress import running
 
     with running(threads) as job, open_output(output, inputs=[model], threads=job.threads) as file:
-        read_model(model, job, tokenizer).write(file, output, job)
+        read_model(model, job, tokenizer).write(file, output, job, quantize)
 
 
 @click.command()
@@ -54,6 +66,7 @@ def info(model: str, as_json: bool) -> None:
         "order": lm.order,
         "smoothing": lm.smoothing,
         "tokenizer": str(lm.tokenizer),
+        "store": lm.store,
         "vocabulary": len(lm.vocab),
         "ngrams": lm.ngram_counts,
         "bytes": lm.nbytes,

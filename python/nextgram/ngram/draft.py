@@ -4,7 +4,7 @@ import json
 from typing import IO, NamedTuple
 
 from nextgram import _core
-from nextgram.errors import warn
+from nextgram.errors import InputError, check_integer, warn
 from nextgram.files import format_suffix
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
@@ -13,6 +13,12 @@ from nextgram.text.tokenizer import Tokenizer
 def is_arpa(path: str) -> bool:
     """Whether a model saved under this name is written as ARPA."""
     return format_suffix(path) in (".arpa", ".lm") or path == "-"
+
+
+def check_quantize(bits: int | None, path: str) -> int | None:
+    if bits is not None and is_arpa(path):
+        raise InputError("ARPA has no quantised form; save as .ngm")
+    return None if bits is None else check_integer("quantize", bits, 2, 16)
 
 
 def warn_of_lost_tokenizer(tokenizer: Tokenizer, format_name: str) -> None:
@@ -30,13 +36,16 @@ class Draft(NamedTuple):
     tokenizer: Tokenizer
     smoothing: str | None  # None if it came from ARPA, which does not say
 
-    def write(self, file: IO[bytes], path: str, job: Job) -> None:
+    def write(self, file: IO[bytes], path: str, job: Job, quantize: int | None = None) -> None:
         """Write the format that `path` names."""
+        quantize = check_quantize(quantize, path)
         if is_arpa(path):
             self.table.write_arpa(file.write, job)
             warn_of_lost_tokenizer(self.tokenizer, "ARPA")
         else:
-            self.table.write_model(self._about(), self.tokenizer.to_bytes(), file.write, job)
+            self.table.write_model(
+                self._about(), self.tokenizer.to_bytes(), quantize, file.write, job
+            )
 
     def build(self, job: Job) -> _core.ModelFile:
         return self.table.to_model(self._about(), self.tokenizer.to_bytes(), job)

@@ -11,7 +11,7 @@ from nextgram.errors import FormatError
 from nextgram.files import StrPath, checked_path, naming_file, open_output, open_raw
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
-from nextgram.ngram.draft import Draft, is_arpa
+from nextgram.ngram.draft import Draft, check_quantize, is_arpa
 from nextgram.progress import Job, running
 from nextgram.text.tokenizer import Tokenizer
 
@@ -46,6 +46,11 @@ class NgramModel(LanguageModel):
         return self._smoothing
 
     @property
+    def store(self) -> str:
+        """The layout: "hashed-trie" is lossless, and "packed-trie" quantised."""
+        return self._file.store
+
+    @property
     def nbytes(self) -> int:
         """Its size in memory, which is also that of its .ngm file."""
         return self._file.nbytes
@@ -68,20 +73,23 @@ class NgramModel(LanguageModel):
         with running(threads) as job, naming_file(self._path or "the model"):
             self._file.verify(job)
 
-    def save(self, path: StrPath, *, threads: int | None = None) -> None:
+    def save(
+        self, path: StrPath, *, quantize: int | None = None, threads: int | None = None
+    ) -> None:
         """Write the model atomically: as ARPA if the name ends in .arpa or .lm, else as .ngm.
 
-        A further .gz, .bz2, .xz or .zst compresses it.
+        A further .gz, .bz2, .xz or .zst compresses it. `quantize` rounds each value to that many
+        bits, from 2 to 16, and packs the file: with 8, it is under half the size.
         """
         path = checked_path(path)
         with running(threads) as job, open_output(path, threads=job.threads) as file:
-            self.write(file, path, job)
+            self.write(file, path, job, quantize)
 
-    def write(self, file: IO[bytes], path: str, job: Job) -> None:
+    def write(self, file: IO[bytes], path: str, job: Job, quantize: int | None = None) -> None:
         """Write the format that `path` names to an open file."""
         self.verify(threads=job.threads)
-        if is_arpa(path):
-            self._draft(job).write(file, path, job)
+        if check_quantize(quantize, path) or is_arpa(path):
+            self._draft(job).write(file, path, job, quantize)
         else:
             self._file.write(file.write, job)
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "nextgram/base/bytes.h"
+
+namespace nextgram {
+
+// Rounds values to the nearest of 2^bits, chosen to keep the squared error low. Zero and minus
+// infinity stay exact: one ends a context, the other is an impossible event.
+class Codebook {
+ public:
+  Codebook(std::span<const float> values, unsigned bits);
+
+  // Ascending, and always 2^bits of them.
+  std::span<const float> centres() const { return centres_; }
+
+  uint32_t encode(float value) const {
+    uint32_t code = 0;
+    for (uint32_t step = centres_.size() / 2; step > 0; step /= 2) {
+      code += step & -uint32_t{lowest_[code + step] <= value};
+    }
+    return code;
+  }
+
+ private:
+  std::vector<float> centres_;
+  std::vector<float> lowest_;  // the smallest value that each centre takes
+};
+
+}  // namespace nextgram
