@@ -53,18 +53,21 @@ void deallocate(PyObject* self) {
 
 // Stores clamp every link, so any bytes make a safe state.
 PyObject* restore(PyTypeObject*, PyObject* arguments, PyObject*) {
-  const char* identity;
-  Py_ssize_t size;
-  if (!PyArg_ParseTuple(arguments, "y#:State", &identity, &size)) return nullptr;
+  PyObject* stored;
+  if (!PyArg_ParseTuple(arguments, "S:State", &stored)) return nullptr;
   return translating_errors([&] {
-    if (size % sizeof(StateEntry) != sizeof(uint64_t)) throw InputError("get a state from start()");
-    return new_state(load<uint64_t>(identity), bytes_of(std::span(identity, size).subspan(8)));
+    const Bytes identity = bytes_of(std::span(PyBytes_AS_STRING(stored), PyBytes_GET_SIZE(stored)));
+    if (identity.size() % sizeof(StateEntry) != sizeof(uint64_t))
+      throw InputError("get a state from start()");
+    return new_state(load<uint64_t>(identity.data()), identity.subspan(sizeof(uint64_t)));
   });
 }
 
 PyObject* reduce(PyObject* self, PyObject*) {
-  const std::string_view identity = as_state(self).identity();
-  return Py_BuildValue("O(y#)", state_type, identity.data(), Py_ssize_t(identity.size()));
+  return translating_errors([&] {
+    return py::make_tuple(py::type::handle_of(self),
+                          py::make_tuple(py::bytes(as_state(self).identity())));
+  });
 }
 
 PyObject* itself(PyObject* self, PyObject*) { return Py_NewRef(self); }
@@ -103,8 +106,8 @@ struct Advance {
     const auto& file = self_as<ModelFile>(self);
     const BackoffModel& model = *file.model();
     StateEntry next[kMaxOrder];
-    const Step step = model.advance(entries_of(file, arguments[0]),
-                                    word_of(arguments[1], model.vocabulary()), next);
+    const std::span<const StateEntry> state = entries_of(file, arguments[0]);
+    const Step step = model.advance(state, word_of(arguments[1], model.vocabulary()), next);
     return py::make_tuple(py::float_(step.log10_prob), make_state(file, {next, step.state_size}));
   }
 };

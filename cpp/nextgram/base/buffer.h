@@ -57,7 +57,9 @@ class Buffer {
     return end() - count;
   }
   void push_back(T item) { *extend(1) = item; }
-  void append(std::span<const T> items) { std::ranges::copy(items, extend(items.size())); }
+  void append(std::span<const T> items) {
+    if (!items.empty()) std::memcpy(extend(items.size()), items.data(), items.size_bytes());
+  }
 
  private:
   static bool is_paged(size_t bytes) { return bytes >= os::kHugePage; }

@@ -76,6 +76,7 @@ class NgramCursor {
   unsigned move_to(NodeIndex node);
 
   // Positions count from 1.
+  NodeIndex node(unsigned position) const { return path_[position]; }
   WordId word(unsigned position) const { return trie_.words[position][path_[position]]; }
 
  private:

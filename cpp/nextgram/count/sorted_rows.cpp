@@ -89,6 +89,13 @@ class SortedRows::RangeSorter {
     radix_sort({&items_[begin], end - begin}, scratch_, *job_);
     const unsigned next_depth = depth + words_per_key(depth);
     const unsigned next_key_words = words_per_key(next_depth);
+    // Deeper groups have just been read.
+    size_t prefetched = next_key_words > 0 && depth == 1 ? begin : end;
+    const auto prefetch_until = [&](size_t item) {
+      for (; prefetched < std::min(item + kPrefetchRows, end); ++prefetched) {
+        prefetch(rows_->ids_ + position(items_[prefetched]) + next_depth);
+      }
+    };
     for (size_t first = begin, last; first < end; first = last) {
       const uint64_t key = items_[first].key;
       for (last = first + 1; last < end && items_[last].key == key;) ++last;
@@ -101,7 +108,11 @@ class SortedRows::RangeSorter {
         std::fill(&shared(first) + 1, &shared(first) + (last - first), length(items_[first]));
         continue;
       }
-      for (size_t i = first; i < last; ++i) set_key(items_[i], next_depth, next_key_words);
+      prefetched = std::max(prefetched, first);
+      for (size_t i = first; i < last; ++i) {
+        prefetch_until(i);
+        set_key(items_[i], next_depth, next_key_words);
+      }
       sort_group(first, last, next_depth);
     }
   }

@@ -153,7 +153,7 @@ class SubtreeWriter {
   std::byte* prepend(size_t size) {
     if (kSlack + used_ + size > buffer_.size()) {
       Buffer<std::byte> larger(4 * (kSlack + used_ + size));
-      if (used_ > 0) std::ranges::copy(bytes(), larger.end() - kSlack - used_);
+      if (used_ > 0) std::memcpy(larger.end() - kSlack - used_, bytes().data(), used_);
       buffer_ = std::move(larger);
     }
     used_ += size;
