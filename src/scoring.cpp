@@ -110,6 +110,8 @@ void register_scoring(py::module_& module) {
                "threads"_a = py::none(),
                "Each text's log10 probability, as a float64 array. Takes texts or the result of "
                "`encode`, and releases the GIL.")
+          .def("score_tokens_batch", &score_tokens_batch, "texts"_a, "bos"_a = true, "eos"_a = true,
+               "threads"_a = py::none(), "A list of each text's `score_tokens`.")
           .def("encode", &encode, "texts"_a, "threads"_a = py::none(),
                "The texts as ids, to tokenise once and score many times.")
           .def("_score_list", &score_list, WithoutGil())

@@ -1,4 +1,5 @@
 #include "nextgram/text/token_stream.h"
+#include "nextgram/text/white_space_tokenizer.h"
 #include "texts.h"
 
 namespace nextgram::glue {
@@ -35,15 +36,54 @@ void register_encoded(py::module_& module) {
       });
 }
 
+py::list as_list(const Texts& texts) {
+  py::list list;
+  for (const Text& text : texts.items()) {
+    if (const auto* string = std::get_if<std::string_view>(&text)) {
+      list.append(to_str(*string));
+    } else if (const auto* ids = std::get_if<IdList>(&text)) {
+      list.append(std::vector(ids->begin(), ids->end()));
+    } else {
+      py::list tokens;
+      for (const std::string_view token : std::get<TokenList>(text)) tokens.append(to_str(token));
+      list.append(tokens);
+    }
+  }
+  return list;
+}
+
+// The indexes of the texts that are not blank.
+std::vector<size_t> filled(const Texts& texts) {
+  std::vector<size_t> indexes;
+  for (size_t i = 0; i < texts.items().size(); ++i) {
+    const Text& text = texts.items()[i];
+    const auto* string = std::get_if<std::string_view>(&text);
+    if (string ? !std::ranges::all_of(*string, is_white_space) : size_of(text) > 0)
+      indexes.push_back(i);
+  }
+  return indexes;
+}
+
+// Several times faster than bytes.count.
+size_t count_lines(std::string_view text) {
+  size_t count = 0;
+  for (size_t at = 0; (at = text.find('\n', at)) != text.npos; ++at) ++count;
+  return count;
+}
+
 }  // namespace
 
 void register_text(py::module_& module) {
   register_tokenizers(module);
 
   module.def("check_iterable_of_texts", &check_iterable_of_texts);
+  module.def("count_lines", &count_lines);
   py::class_<Texts>(module, "Texts")
       .def_static("take", &Texts::take)
       .def_static("lines", &Texts::lines)
+      .def_static("of", [](py::handle texts) { return Texts::many(texts, nullptr); })
+      .def("tolist", &as_list)
+      .def("filled", &filled)
       .def("__len__", [](const Texts& self) { return self.items().size(); });
   register_encoded(module);
 

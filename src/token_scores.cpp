@@ -120,28 +120,63 @@ void deallocate(PyObject* object) {
   Py_DECREF(token_scores_type);
 }
 
+py::object wrap(py::handle model, const TextScorer& scorer, py::handle text, const Text& view,
+                const ScoredText& scored) {
+  auto kept = py::reinterpret_borrow<py::object>(text);
+  if (!is_string(text)) kept = std::holds_alternative<IdList>(view) ? py::tuple() : py::tuple(kept);
+  auto* const self = PyObject_NewVar(TokenScores, token_scores_type, scored.ids.size());
+  if (!self) throw py::error_already_set();
+  self->model = model.inc_ref().ptr();
+  self->text = kept.release().ptr();
+  self->scorer = &scorer;
+  std::ranges::copy(scored.ids, self->ids().begin());
+  std::ranges::copy(scored.log10_probs, self->log10_probs().begin());
+  std::ranges::copy(scored.lengths, self->lengths().begin());
+  return py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(self));
+}
+
 }  // namespace
 
 py::object make_token_scores(py::handle model, const TextScorer& scorer, py::handle text,
                              Markers markers) {
-  auto kept = py::reinterpret_borrow<py::object>(text);
   py::object result;
   with_text(text, [&](const Text& view) {
-    if (!is_string(text))
-      kept = std::holds_alternative<IdList>(view) ? py::tuple() : py::tuple(kept);
     scorer.score_tokens(view, markers, [&](const ScoredText& scored) {
-      auto* const self = PyObject_NewVar(TokenScores, token_scores_type, scored.ids.size());
-      if (!self) throw py::error_already_set();
-      self->model = model.inc_ref().ptr();
-      self->text = kept.release().ptr();
-      self->scorer = &scorer;
-      std::ranges::copy(scored.ids, self->ids().begin());
-      std::ranges::copy(scored.log10_probs, self->log10_probs().begin());
-      std::ranges::copy(scored.lengths, self->lengths().begin());
-      result = py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(self));
+      result = wrap(model, scorer, text, view, scored);
     });
   });
   return result;
+}
+
+py::list score_tokens_batch(py::handle model, py::handle source, bool bos, bool eos,
+                            py::handle threads) {
+  struct Kept {
+    std::vector<WordId> ids;
+    std::vector<float> log10_probs;
+    std::vector<uint32_t> lengths;
+  };
+  const auto& scorer = model.cast<const TextScorer&>();
+  const auto job = make_job(threads);
+  check_iterable_of_texts(source);
+  const bool is_encoded = py::isinstance<Encoded>(source);
+  const py::tuple objects = is_encoded ? py::tuple() : py::tuple(source.cast<py::object>());
+  const Texts texts = Texts::many(is_encoded ? source : py::handle(objects), &scorer.vocabulary());
+  std::vector<Kept> all(texts.items().size());
+  {
+    const py::gil_scoped_release released;
+    const auto copy = [](auto items) { return std::vector(items.begin(), items.end()); };
+    scorer.score_tokens_batch(
+        texts.items(), {bos, eos}, *job, [&](size_t i, const ScoredText& scored) {
+          all[i] = {copy(scored.ids), copy(scored.log10_probs), copy(scored.lengths)};
+        });
+  }
+  py::list results(all.size());
+  for (size_t i = 0; i < all.size(); ++i) {
+    const Kept kept = std::move(all[i]);
+    results[i] = wrap(model, scorer, is_encoded ? source : py::handle(objects[i]), texts.items()[i],
+                      {kept.ids, kept.log10_probs, kept.lengths});
+  }
+  return results;
 }
 
 void register_token_scores(py::module_& module) {

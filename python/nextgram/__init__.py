@@ -21,9 +21,11 @@ if TYPE_CHECKING:
     from nextgram.mixing import mix as mix
     from nextgram.model.evaluation import Evaluation as Evaluation
     from nextgram.model.language_model import LanguageModel as LanguageModel
+    from nextgram.model.word_scores import WordScores as WordScores
     from nextgram.ngram.model import NgramModel as NgramModel
     from nextgram.ngram.training import train as train
     from nextgram.text.corpus import Corpus as Corpus
+    from nextgram.text.splitting import split as split
     from nextgram.text.tokenizer import Tokenizer as Tokenizer
 
 # Each name is imported on first use, so that a program pays only for what it calls.
@@ -44,8 +46,10 @@ _HOMES = {
     "TokenScores": "_core",
     "Tokenizer": "text.tokenizer",
     "Vocabulary": "_core",
+    "WordScores": "model.word_scores",
     "load": "loading",
     "mix": "mixing",
+    "split": "text.splitting",
     "train": "ngram.training",
 }
 __all__ = list(_HOMES)

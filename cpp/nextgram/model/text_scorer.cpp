@@ -123,6 +123,15 @@ void TextScorer::score_batch(std::span<const Text> texts, Markers markers, doubl
   });
 }
 
+void TextScorer::score_tokens_batch(
+    std::span<const Text> texts, Markers markers, Job& job,
+    const std::function<void(size_t, const ScoredText&)>& receive) const {
+  for_runs(texts, job, [&](size_t first, std::span<const Text> run) {
+    score_run(run, markers, kIgnore,
+              [&](size_t i, const ScoredText& scored) { receive(first + i, scored); });
+  });
+}
+
 Buffer<Totals> TextScorer::measure(std::span<const Text> texts, Job& job) const {
   Buffer<Totals> all(texts.size());
   for_runs(texts, job, [&](size_t first, std::span<const Text> run) {

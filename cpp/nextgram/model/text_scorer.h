@@ -52,6 +52,9 @@ class TextScorer {
   void score_tokens(const Text& text, Markers markers,
                     const std::function<void(const ScoredText&)>& receive) const;
   void score_batch(std::span<const Text> texts, Markers markers, double* scores, Job& job) const;
+  // Calls receive(index, scored) for each text, from any thread and in any order.
+  void score_tokens_batch(std::span<const Text> texts, Markers markers, Job& job,
+                          const std::function<void(size_t, const ScoredText&)>& receive) const;
 
   // Each text's own totals, with both markers. A blank text's are zero.
   Buffer<Totals> measure(std::span<const Text> texts, Job& job) const;

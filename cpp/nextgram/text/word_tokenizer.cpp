@@ -43,13 +43,13 @@ void WordTokenizer::split_text(Isa isa, std::string_view text,
                                Buffer<std::string_view>& items) const {
   while (!text.empty()) {
     const char* const block = text.data();
+    const uint64_t inside = text.size() < 64 ? low_mask(text.size()) : UINT64_MAX;
     const auto between = [&](uint8_t low, uint8_t high) {
-      return isa.bytes_between(block, low, high);
+      return isa.bytes_between(block, low, high) & inside;
     };
     const auto equal = [&](uint8_t byte) { return between(byte, byte); };
-    const uint64_t inside = text.size() < 64 ? low_mask(text.size()) : UINT64_MAX;
     const uint64_t spaces = between('\t', '\r') | equal(' ') | ~inside;
-    const uint64_t hard = (between(0x80, 0xFF) | equal('<')) & inside;
+    const uint64_t hard = between(0x80, 0xFF) | equal('<');
     const uint64_t early_spaces = spaces & ~hard & (hard - 1);
     if (!early_spaces) {
       const size_t size = std::ranges::find_if(text, is_white_space) - text.begin();

@@ -17,6 +17,7 @@ _COMMANDS = {
     "train": "train",
     "score": "score",
     "eval": "score",
+    "surprisal": "surprisal",
     "convert": "model_files",
     "info": "model_files",
     "verify": "model_files",

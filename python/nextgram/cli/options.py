@@ -27,25 +27,58 @@ model_output_option = click.option(
 )
 
 
+_CORPUS_OPTIONS: dict[str, dict[str, Any]] = {
+    "field": {
+        "metavar": "NAME",
+        "help": "The field or column that holds each record's text.  [default: text]",
+    },
+    "unit": {
+        "type": click.Choice(["line", "paragraph", "file"]),
+        "default": "line",
+        "help": "What one text of a plain file is.",
+    },
+    "format": {
+        "type": click.Choice(["text", "jsonl", "csv", "tsv", "parquet"]),
+        "help": "The format, if a file's name does not say.",
+    },
+    "encoding": {"default": "utf-8", "help": "The text's encoding."},
+    "errors": {
+        "type": click.Choice(["strict", "replace", "ignore", "surrogateescape"]),
+        "default": "strict",
+        "help": "What to do with bytes that are not in that encoding.",
+    },
+}
+
+
+def corpus_options(argument: str, prefix: str = "") -> Callable[[Command], Command]:
+    """Turn the paths in a command's `argument` into a Corpus, with options such as --PREFIXfield.
+
+    No paths at all mean standard input.
+    """
+    keys = {name: f"{prefix}{name}".replace("-", "_") for name in _CORPUS_OPTIONS}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_corpus(**others: Any) -> None:
+            from nextgram.text.corpus import Corpus
+
+            options = {name: others.pop(key) for name, key in keys.items()}
+            command(**others | {argument: Corpus(others[argument] or "-", **options)})
+
+        decorated: Command = with_corpus
+        for name, settings in reversed(_CORPUS_OPTIONS.items()):
+            decorated = click.option(f"--{prefix}{name}", show_default=True, **settings)(decorated)
+        return decorated
+
+    return decorate
+
+
 def corpus_argument(command: Command) -> Command:
-    """Take files, or standard input without any, and pass them on as `corpus`."""
-
-    @click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
-    @click.option("--encoding", default="utf-8", show_default=True, help="The text's encoding.")
-    @click.option(
-        "--errors",
-        type=click.Choice(["strict", "replace", "ignore", "surrogateescape"]),
-        default="strict",
-        show_default=True,
-        help="What to do with bytes that are not in that encoding.",
+    """Take files, folders or patterns, and pass them on as `corpus`."""
+    files = click.argument(
+        "corpus", nargs=-1, metavar="[FILES]...", type=click.Path(allow_dash=True)
     )
-    @functools.wraps(command)
-    def with_corpus(files: tuple[str, ...], encoding: str, errors: str, **others: Any) -> None:
-        from nextgram.text.corpus import Corpus
-
-        command(corpus=Corpus(files or "-", encoding=encoding, errors=errors), **others)
-
-    return with_corpus
+    return files(corpus_options("corpus")(command))
 
 
 def tokenizer_options(default: str | None = None) -> Callable[[Command], Command]:

@@ -41,9 +41,9 @@ def score(
     verify: bool,
     threads: int | None,
 ) -> None:
-    """Print each line's log10 probability.
+    """Print each text's log10 probability.
 
-    One line comes out for each line of FILES, or of standard input.
+    One line comes out for each line or record of FILES, or of standard input.
 
     \b
     Example:

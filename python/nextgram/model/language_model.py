@@ -1,6 +1,6 @@
 """The interface that every engine shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeAlias
 
 from nextgram import _core
@@ -16,6 +16,8 @@ from nextgram.text.tokenizer import Tokenizer
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
+
+    from nextgram.model.word_scores import WordScores
 
 # An engine written in Python maps (ids, offsets) to (log10_probs, ngram_lengths or None), both
 # aligned with the ids. Sequence i is ids[offsets[i]:offsets[i + 1]]. Its first id is context only,
@@ -66,6 +68,32 @@ class LanguageModel(Predicting, Generating):
         if self._not_normalised is not None:
             warn(f"this is not a true perplexity: {self._not_normalised}")
 
+    def score_words(
+        self, text: Text, bos: bool = True, eos: bool = True, *, boundary_correction: bool = True
+    ) -> "WordScores":
+        """The scores of the text's white-space words, each summed over its tokens, then `</s>`.
+
+        `boundary_correction` concerns only pretrained models whose tokens open with their space.
+        """
+        return self.score_words_batch([text], bos, eos, boundary_correction=boundary_correction)[0]
+
+    def score_words_batch(
+        self,
+        texts: Iterable[Text],
+        bos: bool = True,
+        eos: bool = True,
+        threads: int | None = None,
+        *,
+        boundary_correction: bool = True,
+    ) -> list["WordScores"]:
+        """A list of each text's `score_words`. An engine that corrects them overrides this."""
+        from nextgram.model.word_scores import WordScores
+
+        _core.check_iterable_of_texts(texts)
+        kept = texts if isinstance(texts, _core.Encoded) else list(texts)
+        scores = self.score_tokens_batch(kept, bos, eos, threads)
+        return [WordScores.of(kept[index], tokens) for index, tokens in enumerate(scores)]
+
     def perplexity(self, text: Text) -> float:
         """The perplexity of one text, with its `</s>`. For a corpus, use `evaluate`."""
         self._check_perplexity()
@@ -84,4 +112,10 @@ class LanguageModel(Predicting, Generating):
                     self._add_totals(block.texts, totals, job)
         if totals.texts == 0:
             raise empty_corpus_error(corpus)
+        if totals.oov > totals.tokens / 4 and self.tokenizer.misses_pieces_of(self.vocab):
+            warn(
+                f"{totals.oov / totals.tokens:.0%} of the tokens are unknown to this model of "
+                "subword pieces; load it with its tokenizer, as in "
+                "tokenizer='sentencepiece:PATH' or --tokenizer sentencepiece:PATH"
+            )
         return Evaluation.of(totals)

@@ -34,6 +34,7 @@ def align(text: bytes, pieces: list[bytes | None]) -> list[tuple[int, int]]:
         size = 1
         if letter != wanted[at]:
             size = _gap(wanted, places, at, made[position + 1 : position + 1 + _ANCHOR])
+            size = max(min(size, len(wanted) - at - (len(made) - position - 1)), 1)
         first, last = sources[position]
         for index in range(owners[first], owners[last - 1] + 1):
             found[index] = (found.get(index, places[at])[0], places[at + size - 1][1])

@@ -2,50 +2,150 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from typing import TypeAlias
+from contextlib import closing
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nextgram import _core
-from nextgram.errors import InputError
-from nextgram.files import StrPath, checked_path, format_suffix
+from nextgram.errors import InputError, InputTypeError
+from nextgram.files import StrPath, checked_path, format_suffix, input_name
 from nextgram.progress import Progress
-from nextgram.text.lines import Block, read_lines
+from nextgram.text.decoding import read_chunks
+from nextgram.text.lines import READERS, Block, Chunks
+from nextgram.text.paths import expand
+
+if TYPE_CHECKING:
+    from nextgram.text.records import Records
 
 Text: TypeAlias = str | bytes | Sequence[str] | Sequence[int]
 CorpusLike: TypeAlias = "StrPath | Corpus | Iterable[Text]"
 
-_RECORD_SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"}
+_FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
+_FORMAT_BY_SUFFIX = {".ndjson": "jsonl", ".json": "jsonl"} | {f".{f}": f for f in _FORMATS[1:]}
+_DEFAULT_FIELD = "text"
+_OPENS_JSON = rb"\s*(\[\s*)?\{"
 _BLOCK_SIZE = 1 << 20
 
 
 class Corpus:
-    """Text files, plain or compressed, with one text per line. "-" is standard input.
+    """Texts in files, plain or compressed, which are streamed each time they are used.
 
-    `encoding` and `errors` are those of `open`.
+    Args:
+        paths: Files, folders or glob patterns. "-" is standard input.
+        field: The field or column that holds the text of a record. By default, "text".
+        unit: What one text of a plain file is: a "line", a "paragraph" or the whole "file".
+        format: "text", "jsonl", "csv", "tsv" or "parquet", if a file's name does not say.
+        encoding, errors: As for `open`.
     """
 
     def __init__(
-        self, paths: StrPath | Iterable[StrPath], *, encoding: str = "utf-8", errors: str = "strict"
+        self,
+        paths: StrPath | Iterable[StrPath],
+        *,
+        field: str | None = None,
+        unit: str = "line",
+        format: str | None = None,
+        encoding: str = "utf-8",
+        errors: str = "strict",
     ) -> None:
-        many = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
-        self.paths = [checked_path(path) for path in many]
+        is_many = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
+        many: Any = paths if is_many else [paths]
+        self.paths = [file for path in many for file in expand(checked_path(path))]
+        self.field = field
+        self.unit = unit
+        self.format = format
         self.encoding = encoding
         self.errors = errors
+        self._check_options()
+
+    def _check_options(self) -> None:
+        if self.field is not None and not isinstance(self.field, str):
+            raise InputTypeError(f"field must be a column's name, not {self.field!r}")
+        if self.unit not in READERS:
+            raise InputError(f"unit must be one of {', '.join(READERS)}, not {self.unit!r}")
+        if self.format not in (None, *_FORMATS):
+            raise InputError(f"format must be one of {', '.join(_FORMATS)}, not {self.format!r}")
+        if self.format == "text" and self.field is not None:
+            raise InputError("plain text has no fields; leave out the field or the format")
         try:
-            "".encode(encoding)
-            codecs.lookup_error(errors)
+            "".encode(self.encoding)
+            codecs.lookup_error(self.errors)
         except LookupError as error:
             raise InputError(str(error)) from error
         for path in self.paths:
-            if format_suffix(path) in _RECORD_SUFFIXES:
-                raise InputError(f"{path} holds records, not lines of text; pass its text field")
+            if self.unit != "line" and self.format_of(path) != "text":
+                raise InputError(
+                    f"{input_name(path)} holds records, and each is one text; the unit "
+                    f"{self.unit!r} is for plain text"
+                )
 
-    def blocks(self, progress: Progress) -> Iterator[Block]:
+    def format_of(self, path: str) -> str | None:
+        """The format of one of the files, or None for records that only its content can tell."""
+        named = self.format or _FORMAT_BY_SUFFIX.get(format_suffix(path))
+        return named or ("text" if self.field is None else None)
+
+    def blocks(self, progress: Progress, with_fields: bool = False) -> Iterator[Block]:
+        """Stream the texts. A record without one is an error."""
         for path in self.paths:
-            yield from read_lines(path, self.encoding, self.errors, progress)
+            if self.format_of(path) == "text":
+                yield from self._plain_blocks(path, progress)
+                continue
+            for records in self.records(path, progress, with_fields):
+                block = records.as_block()
+                for index, problem in records.problems.items():
+                    raise InputError(f"{block.where(index)}: {problem.cause}")
+                yield block
+
+    def records(
+        self, path: str, progress: Progress, with_fields: bool = False
+    ) -> Iterator["Records"]:
+        """Stream the records of one of the files, bad ones included."""
+        name, format = input_name(path), self.format_of(path)
+        field = _DEFAULT_FIELD if self.field is None else self.field
+        if format == "parquet":
+            from nextgram.text.parquet import read_parquet
+
+            return read_parquet(path, field, with_fields, progress)
+        start, chunks = self._open(path, progress)
+        if format == "jsonl" or (format is None and re.match(_OPENS_JSON, start)):
+            from nextgram.text.json_lines import read_json_lines
+
+            return read_json_lines(chunks, name, field, self.errors)
+        from nextgram.text.tables import read_table
+
+        return read_table(chunks, name, field)
+
+    def _plain_blocks(self, path: str, progress: Progress) -> Iterator[Block]:
+        start, chunks = self._open(path, progress)
+        may_be_records = self.format is None and self.unit == "line" and start.startswith(b'{"')
+        if may_be_records and _is_record(start.partition(b"\n")[0]):
+            raise InputError(
+                f"{input_name(path)} looks like JSON Lines; name its text with field='text' or "
+                "--field text, or read its raw lines with format='text' or --format text"
+            )
+        return READERS[self.unit](chunks, input_name(path))
+
+    def _open(self, path: str, progress: Progress) -> tuple[bytes, Chunks]:
+        """A file's first chunk, and all of its chunks."""
+        chunks = read_chunks(path, self.encoding, self.errors, progress)
+        first = list(islice(chunks, 1))
+        return first[0][1] if first else b"", chain(first, chunks)
+
+    def __iter__(self) -> Iterator[Any]:
+        with closing(Progress()) as progress:
+            for block in self.blocks(progress):
+                yield from block.texts.tolist()
 
     def __repr__(self) -> str:
-        return f"Corpus({self.paths!r})"
+        shown = self.paths if len(self.paths) <= 3 else f"{len(self.paths):,} files"
+        field = "" if self.field is None else f", field {self.field!r}"
+        return f"<Corpus of {shown}{field}>"
+
+
+def _is_record(line: bytes) -> bool:
+    return b'"text":' in line and line.rstrip().endswith(b"}")
 
 
 def as_corpus(corpus: CorpusLike) -> "Corpus | Iterable[Text]":
@@ -64,10 +164,14 @@ def paths_of(corpus: CorpusLike) -> list[str]:
     return corpus.paths if isinstance(corpus, Corpus) else []
 
 
-def read_blocks(corpus: CorpusLike, progress: Progress) -> Iterator[Block]:
+def read_blocks(
+    corpus: CorpusLike, progress: Progress, with_fields: bool = False
+) -> Iterator[Block]:
     """Stream any corpus. Blank texts are kept."""
     corpus = as_corpus(corpus)
-    return corpus.blocks(progress) if isinstance(corpus, Corpus) else _gather(corpus, progress)
+    if isinstance(corpus, Corpus):
+        return corpus.blocks(progress, with_fields)
+    return _gather(corpus, progress)
 
 
 def _is_path(text: object) -> bool:
@@ -79,6 +183,6 @@ def _gather(texts: Iterable[Text], progress: Progress) -> Iterator[Block]:
     remaining = iter(texts)
     done = 0
     while block := _core.Texts.take(remaining, _BLOCK_SIZE):
-        yield Block(block, None, done + 1)
+        yield Block(block, None, range(done + 1, done + 1 + len(block)), counted_in="text")
         done += len(block)
         progress("reading", done, total, " texts")

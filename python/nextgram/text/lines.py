@@ -1,16 +1,11 @@
-"""Text files, as blocks of whole lines."""
+"""Plain text files, as blocks of lines, of paragraphs or of the whole file."""
 
-import codecs
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from nextgram import _core
-from nextgram.errors import InputError
-from nextgram.files import Decompressed, input_name, open_raw
-from nextgram.progress import Progress
 
-_FIRST_READ = 1 << 16
-_LARGEST_READ = 1 << 21
+Chunks = Iterable[tuple[int, bytes]]
 
 
 class Block(NamedTuple):
@@ -18,57 +13,65 @@ class Block(NamedTuple):
 
     texts: _core.Texts
     source: str | None  # a file's name, or None for an iterable
-    first: int  # the number of the first line or text, from 1
+    numbers: Sequence[int]  # the line or row where each text starts, or its position; from 1
+    field: str | None = None  # if the texts are from records, the field that held them
+    records: Callable[[], list[dict[str, Any]]] | None = None  # builds those records
+    counted_in: str = "line"
 
     def where(self, index: int) -> str:
         """Where a message says that one of the texts is."""
-        number = self.first + index
-        return f"text {number}" if self.source is None else f"{self.source}, line {number}"
+        place = f"{self.counted_in} {self.numbers[index]}"
+        return place if self.source is None else f"{self.source}, {place}"
+
+    @property
+    def fields(self) -> list[dict[str, Any]] | None:
+        """Each record's other fields, or None for plain text. Read with `with_fields=True`."""
+        if self.records is None:
+            return None
+        return [{k: v for k, v in row.items() if k != self.field} for row in self.records()]
+
+    def select(self, indexes: list[int]) -> "Block":
+        def pick(items: Sequence[Any]) -> list[Any]:
+            return [items[index] for index in indexes]
+
+        records = self.records
+        return self._replace(
+            texts=_core.Texts.of(pick(self.texts.tolist())),
+            numbers=pick(self.numbers),
+            records=None if records is None else lambda: pick(records()),
+        )
 
 
-def read_lines(path: str, encoding: str, errors: str, progress: Progress) -> Iterator[Block]:
-    name = input_name(path)
-    decoder = codecs.getincrementaldecoder(encoding)(errors)
-    line = 1
-    unfinished: list[str] = []
-    with open_raw(path) as raw:
-        file = Decompressed(raw, name)
-        size = _FIRST_READ
-        data = file.read(size)
-        _refuse_models(data, name)
-        while True:
-            try:
-                text = decoder.decode(data, final=not data)
-            except UnicodeError as error:
-                raise _undecodable(error, name, line, encoding) from error
-            if not data:
-                break
-            lines, newline, rest = text.rpartition("\n")
-            if newline:
-                texts = _core.Texts.lines("".join([*unfinished, lines, newline]))
-                unfinished.clear()
-                yield Block(texts, name, line)
-                line += len(texts)
-            unfinished.append(rest)
-            file.report("reading", progress)
-            size = min(4 * size, _LARGEST_READ)
-            data = file.read(size)
-    if last := "".join([*unfinished, text]):
-        # Only in a file with no \n at all does \r end lines, as on old Macs.
-        yield Block(_core.Texts.lines(last.replace("\r", "\n") if line == 1 else last), name, line)
+def read_lines(chunks: Chunks, name: str) -> Iterator[Block]:
+    for first, chunk in chunks:
+        texts = _core.Texts.lines(chunk)
+        yield Block(texts, name, range(first, first + len(texts)))
 
 
-def _refuse_models(start: bytes, name: str) -> None:
-    is_arpa = start.split(maxsplit=2)[:2] == [b"\\data\\", b"ngram"]
-    if is_arpa or start.startswith((_core.MAGIC, b"mmap lm http://kheafield.com/code")):
-        raise InputError(f"{name} is a model, not a corpus; load it, or check the arguments' order")
+def read_paragraphs(chunks: Chunks, name: str) -> Iterator[Block]:
+    """Blank lines separate paragraphs, whose lines are joined with one space."""
+    lines: list[str] = []
+    start = 0
+    for block in read_lines(chunks, name):
+        texts, numbers = [], []
+        for number, line in zip(block.numbers, block.texts.tolist(), strict=True):
+            if line := line.strip(" \t\v\f\r"):
+                if not lines:
+                    start = number
+                lines.append(line)
+            elif lines:
+                texts.append(" ".join(lines))
+                numbers.append(start)
+                lines = []
+        if texts:
+            yield Block(_core.Texts.of(texts), name, numbers)
+    if lines:
+        yield Block(_core.Texts.of([" ".join(lines)]), name, [start])
 
 
-def _undecodable(error: UnicodeError, name: str, line: int, encoding: str) -> InputError:
-    if isinstance(error, UnicodeDecodeError):
-        line += error.object[: error.start].decode(encoding, "replace").count("\n")
-    return InputError(
-        f"{name}, line {line}: the text is not valid {encoding}. Name its encoding, as in "
-        "ng.Corpus(path, encoding='latin-1') or --encoding latin-1 (or utf-16), or pass over "
-        "stray bytes with errors='replace' or --errors replace"
-    )
+def read_whole(chunks: Chunks, name: str) -> Iterator[Block]:
+    text = b"".join(chunk.replace(b"\r\n", b"\n") for _, chunk in chunks)
+    yield Block(_core.Texts.of([text.removesuffix(b"\n")]), name, [1])
+
+
+READERS = {"line": read_lines, "paragraph": read_paragraphs, "file": read_whole}

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from nextgram.errors import FormatError, InputError, import_extra
@@ -155,7 +156,18 @@ class HuggingFace(Subwords):
         return [encoding.ids for encoding in encodings]
 
     def spans(self, text: bytes, pieces: list[Any]) -> list[tuple[int, int]]:
-        return align(text, [self._surface(self.spellings[id]) for id in pieces])
+        surfaces = [self._surface(self.spellings[id]) for id in pieces]
+        # An unknown piece does not say how long it is, but most tokenizers split word by word.
+        words = list(re.finditer(rb"\s*\S+", text)) if None in surfaces else []
+        parts = self.split([word[0] for word in words])
+        if not words or [id for part in parts for id in part] != pieces:
+            return align(text, surfaces)
+        remaining = iter(surfaces)
+        return [
+            (word.start() + start, word.start() + end)
+            for word, part in zip(words, parts, strict=True)
+            for start, end in align(word[0], list(islice(remaining, len(part))))
+        ]
 
     def join(self, pieces: list[bytes]) -> bytes:
         runs: list[list[int]] = [[]]

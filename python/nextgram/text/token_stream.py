@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypedDict
 
 from nextgram import _core
-from nextgram.errors import InputError, check_integer, warn
+from nextgram.errors import InputError, InputTypeError, check_integer, warn
 from nextgram.files import StrPath, checked_path, input_name
 from nextgram.progress import Job
 from nextgram.text.corpus import CorpusLike, paths_of, read_blocks
@@ -58,6 +58,8 @@ class Tokenization:
             vocab = read_word_list(checked_path(vocab))
         elif vocab is None and not is_limited and self.tokenizer.name == "byte":
             vocab = self.tokenizer.pieces
+        elif not isinstance(vocab, Iterable | None):
+            raise InputTypeError("vocab lists tokens; to limit their number, use max_vocab")
         self._fixed = None if vocab is None else _core.Vocabulary(iter(vocab))
 
     def read(self, corpus: CorpusLike, job: Job) -> _core.TokenStream:

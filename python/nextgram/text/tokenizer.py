@@ -150,6 +150,12 @@ class Tokenizer:
         words = [token for token in tokens if token not in ("<s>", "</s>")]
         return self.engine.join(words).decode(errors="replace")
 
+    def misses_pieces_of(self, vocab: _core.Vocabulary) -> bool:
+        """Whether a vocabulary is of subword pieces, which this cannot make from raw text."""
+        sample = vocab[3 :: max(len(vocab) // 1000, 1)]
+        openers = sum(token.startswith(("▁", "Ġ")) for token in sample)
+        return self._subwords is None and openers > len(sample) / 20
+
     def arguments(self) -> str:
         """The keyword arguments that ask for this tokenizer, for messages."""
         source = self._source or _SOURCES.get(self._kind)

@@ -1,0 +1,119 @@
+"""`nextgram surprisal`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nextgram.cli.options import (
+    corpus_argument,
+    json_option,
+    model_argument,
+    threads_option,
+    tokenizer_options,
+    verify_option,
+)
+
+if TYPE_CHECKING:
+    from nextgram.model.word_scores import WordScores
+    from nextgram.text.corpus import Corpus
+    from nextgram.text.lines import Block
+    from nextgram.text.tokenizer import Tokenizer
+
+_ADDED_COLUMNS = ("text_number", "position", "word", "surprisal", "oov")
+_BATCH = 1024
+
+
+@click.command()
+@model_argument
+@corpus_argument
+@tokenizer_options()
+@click.option(
+    "-o",
+    "--output",
+    default="-",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="A .csv, .tsv or .jsonl file.  [default: print CSV]",
+)
+@click.option("--bos/--no-bos", default=True, help="Start each text after <s> (the default).")
+@click.option("--eos", is_flag=True, help="Add a row for the </s> that ends each text.")
+@click.option(
+    "--boundary-correction/--no-boundary-correction",
+    default=True,
+    help="For GPT-2, charge each word for its end rather than its start (the default).",
+)
+@json_option
+@verify_option
+@threads_option
+def surprisal(
+    model: str,
+    corpus: "Corpus",
+    tokenizer: "Tokenizer | None",
+    output: str,
+    bos: bool,
+    eos: bool,
+    boundary_correction: bool,
+    as_json: bool,
+    verify: bool,
+    threads: int | None,
+) -> None:
+    """Write each word's surprisal in bits, one row per word.
+
+    The other columns of FILES are kept. `oov` is 1 for a word that the model does not know.
+
+    \b
+    Example:
+      nextgram surprisal model.ngm stimuli.csv --field sentence -o words.csv
+    """
+    from nextgram.files import open_output
+    from nextgram.loading import load
+    from nextgram.progress import running
+    from nextgram.text.table_writer import write_rows
+
+    lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
+    with running(threads) as job, open_output(output, inputs=[model, *corpus.paths]) as file:
+        # The header needs every record's fields, so the texts are all read first.
+        items = [item for block in corpus.blocks(job.progress, True) for item in _items(block)]
+        if not items:
+            from nextgram.text.token_stream import empty_corpus_error
+
+            raise empty_corpus_error(corpus)
+        kept = list(dict.fromkeys(name for _, fields in items for name in fields))
+        added = [_unused(name, kept) for name in _ADDED_COLUMNS]
+
+        def rows() -> Iterator[dict[str, Any]]:
+            for start in range(0, len(items), _BATCH):
+                batch = items[start : start + _BATCH]
+                scores = lm.score_words_batch(
+                    [text for text, _ in batch],
+                    bos,
+                    eos,
+                    threads,
+                    boundary_correction=boundary_correction,
+                )
+                for number, ((_, fields), words) in enumerate(zip(batch, scores, strict=True)):
+                    for values in _values(start + number + 1, words):
+                        yield fields | dict(zip(added, values, strict=True))
+                job.progress("scoring", start + len(batch), len(items), " texts")
+
+        write_rows(file, output, kept + added, rows(), as_json)
+
+
+def _items(block: "Block") -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each text, without the spaces that a cell hides at its edges, and the fields to keep."""
+    texts = [text.strip() if isinstance(text, str) else text for text in block.texts.tolist()]
+    if block.records is None:
+        return ((text, {}) for text in texts)
+    return zip(texts, block.records(), strict=True)
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    while name in taken:
+        name = f"lm_{name}"
+    return name
+
+
+def _values(number: int, scores: "WordScores") -> Iterator[tuple[object, ...]]:
+    words = zip(scores.words, scores.surprisal.tolist(), scores.oov.tolist(), strict=True)
+    for position, (word, bits, is_unknown) in enumerate(words, 1):
+        yield number, position, word, round(bits, 6), int(is_unknown)

@@ -1,0 +1,94 @@
+"""A file's text, as chunks of whole lines in UTF-8."""
+
+import codecs
+from collections.abc import Iterator
+
+from nextgram import _core
+from nextgram.errors import InputError
+from nextgram.files import Decompressed, input_name, open_raw
+from nextgram.progress import Progress
+
+_FIRST_READ = 1 << 16
+_LARGEST_READ = 1 << 21
+
+
+class _Transcoder:
+    """Checks a stream of bytes and turns it into UTF-8."""
+
+    def __init__(self, encoding: str, errors: str) -> None:
+        self._decoder = codecs.getincrementaldecoder(encoding)(errors)
+        self._is_utf8 = codecs.lookup(encoding).name == "utf-8"
+        self._is_strict = errors == "strict"
+
+    def __call__(self, data: bytes) -> bytes:
+        """Empty data ends the stream."""
+        if self._is_utf8 and data.isascii() and not self._decoder.getstate()[0]:
+            return data
+        text = self._decoder.decode(data, final=not data)
+        if self._is_utf8 and self._is_strict:
+            return data
+        return text.encode(errors="surrogateescape")
+
+
+def read_chunks(
+    path: str, encoding: str, errors: str, progress: Progress
+) -> Iterator[tuple[int, bytes]]:
+    """Each chunk, after the number of its first line. Only the last may lack a final newline."""
+    name = input_name(path)
+    transcode = _Transcoder(encoding, errors)
+    line = 1
+    unfinished: list[bytes] = []
+    with open_raw(path) as raw:
+        file = Decompressed(raw, name)
+        size = _FIRST_READ
+        data = file.read(size)
+        _refuse_other_files(data, name, encoding)
+        while True:
+            try:
+                text = transcode(data)
+            except UnicodeError as error:
+                raise _undecodable(error, name, line, encoding) from error
+            if not data:
+                break
+            if end := text.rfind(b"\n") + 1:
+                chunk = b"".join([*unfinished, memoryview(text)[:end]])
+                unfinished.clear()
+                yield line, chunk.removeprefix(codecs.BOM_UTF8)
+                line += _core.count_lines(chunk)
+            unfinished.append(text[end:])
+            file.report("reading", progress)
+            size = min(4 * size, _LARGEST_READ)
+            data = file.read(size)
+    if last := b"".join([*unfinished, text]).removeprefix(codecs.BOM_UTF8):
+        # Only in a file with no \n at all does \r end lines, as on old Macs.
+        yield line, last.replace(b"\r", b"\n") if line == 1 else last
+
+
+def remedy(choices: str) -> str:
+    """The end of a message about text that cannot be decoded."""
+    return (
+        f"Name the file's encoding, as in ng.Corpus(path, encoding='{choices}') or --encoding "
+        f"{choices}, or pass over what is wrong with errors='replace' or --errors replace"
+    )
+
+
+def _refuse_other_files(start: bytes, name: str, encoding: str) -> None:
+    is_arpa = start.split(maxsplit=2)[:2] == [b"\\data\\", b"ngram"]
+    if is_arpa or start.startswith((_core.MAGIC, b"mmap lm http://kheafield.com/code")):
+        raise InputError(f"{name} is a model, not a corpus; load it, or check the arguments' order")
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{name} is a workbook or an archive; save it as CSV, or unpack it")
+    # Without its byte-order mark, English in UTF-16 is valid UTF-8.
+    if len(start) >= 8 and codecs.lookup(encoding).name.startswith("utf-8"):
+        for high, low, guess in (1, 0, "utf-16-le"), (0, 1, "utf-16-be"):
+            if not any(start[high:32:2]) and all(start[low:32:2]):
+                raise InputError(f"{name}, line 1: the text looks like UTF-16. {remedy(guess)}")
+
+
+def _undecodable(error: UnicodeError, name: str, line: int, encoding: str) -> InputError:
+    guess = "cp1252"
+    if isinstance(error, UnicodeDecodeError):
+        line += error.object[: error.start].decode(encoding, "replace").count("\n")
+        if error.object.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            guess = "utf-16"
+    return InputError(f"{name}, line {line}: the text is not valid {encoding}. {remedy(guess)}")

@@ -1,0 +1,45 @@
+"""Reading Parquet files."""
+
+import io
+from collections.abc import Iterator
+
+from nextgram.errors import FileError, InputError, import_extra
+from nextgram.files import Decompressed, compression_of, input_name, open_raw
+from nextgram.progress import Progress
+from nextgram.text.records import Records, no_such_field, set_problems_aside, text_in
+
+_BLOCK_SIZE = 1 << 21
+
+
+def read_parquet(path: str, field: str, with_fields: bool, progress: Progress) -> Iterator[Records]:
+    """Only the text's column is read, unless `with_fields`."""
+    arrow = import_extra("pyarrow", "parquet")
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    name = input_name(path)
+    with open_raw(path) as raw:
+        # The table of contents is at the end, so a stream is read whole.
+        is_stream = compression_of(path) or not raw.seekable()
+        try:
+            source = io.BytesIO(Decompressed(raw, name).read()) if is_stream else raw
+            file = parquet.ParquetFile(source, buffer_size=_BLOCK_SIZE)
+            names, about = file.schema_arrow.names, file.metadata
+            if field not in names:
+                raise InputError(f"{name}: {no_such_field(field, names)}")
+            size = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+            rows = min(max(_BLOCK_SIZE * about.num_rows // max(size, 1), 1), 1 << 16)
+            done = 0
+            for batch in file.iter_batches(rows, columns=None if with_fields else [field]):
+                column = batch.column(field)
+                texts, problems = column.to_pylist(), {}
+                if column.null_count or column.type not in (arrow.string(), arrow.large_string()):
+                    others = dict.fromkeys(names)
+                    texts = [text_in(others | {field: text}, field) for text in texts]
+                    problems = set_problems_aside(texts)
+                numbers = range(done + 1, done + 1 + len(texts))
+                yield Records(name, field, numbers, texts, problems, batch, batch.to_pylist, "row")
+                done += len(texts)
+                progress("reading", done, about.num_rows, " rows")
+        except FileError:
+            raise
+        except (arrow.ArrowException, OSError, UnicodeError) as error:
+            raise FileError(f"{name} is damaged, or is not a Parquet file: {error}") from error

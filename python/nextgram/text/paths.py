@@ -1,0 +1,36 @@
+"""From the paths, folders and patterns that people give to the files that they mean."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from nextgram.errors import MissingFileError
+from nextgram.files import STANDARD_STREAM, file_errors
+
+# What operating systems and data pipelines leave in folders, besides names that start with a dot.
+_LITTER = {"__MACOSX", "__pycache__", "_SUCCESS", "Thumbs.db", "desktop.ini"}
+
+
+def expand(path: str) -> list[str]:
+    """The files in a fixed order. A name that exists is never a pattern."""
+    matches = [path]
+    if path != STANDARD_STREAM and not os.path.exists(path) and re.search(r"[*?[]", path):
+        import glob
+
+        matches = sorted(glob.glob(path, recursive=True))
+    files = [file for match in matches for file in _files_in(match, ())]
+    if not files:
+        cause = "the folder has no files" if os.path.isdir(path) else "no file matches"
+        raise MissingFileError(f"cannot read {path}: {cause}")
+    return list(dict.fromkeys(files))  # "**" matches both a folder and what is in it
+
+
+def _files_in(path: str, above: tuple[str, ...]) -> Iterator[str]:
+    if path == STANDARD_STREAM or not os.path.isdir(path):
+        yield path
+    elif (real := os.path.realpath(path)) not in above:  # a link may lead back up
+        with file_errors("read", path):
+            names = sorted(os.listdir(path))
+        for name in names:
+            if not name.startswith(".") and name not in _LITTER:
+                yield from _files_in(os.path.join(path, name), (*above, real))
