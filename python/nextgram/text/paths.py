@@ -1,10 +1,10 @@
 """From the paths, folders and patterns that people give to the files that they mean."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator
 
-from nextgram.errors import MissingFileError
 from nextgram.files import STANDARD_STREAM, file_errors
 
 # What operating systems and data pipelines leave in folders, besides names that start with a dot.
@@ -21,7 +21,8 @@ def expand(path: str) -> list[str]:
     files = [file for match in matches for file in _files_in(match, ())]
     if not files:
         cause = "the folder has no files" if os.path.isdir(path) else "no file matches"
-        raise MissingFileError(f"cannot read {path}: {cause}")
+        with file_errors("read", path):
+            raise FileNotFoundError(errno.ENOENT, cause)
     return list(dict.fromkeys(files))  # "**" matches both a folder and what is in it
 
 

@@ -55,7 +55,7 @@ def read_table(chunks: Chunks, name: str, field: str) -> Iterator[Records]:
     for number, cells in rows:
         if isinstance(cells, Problem):
             text, cells = cells, []
-        elif cells == heading or (len(cells) != 1 and not "".join(cells).strip()):
+        elif cells == heading or _is_spacer(cells, header):
             continue
         else:
             text = _text_of(cells, header)
@@ -72,22 +72,25 @@ def read_table(chunks: Chunks, name: str, field: str) -> Iterator[Records]:
 
 def _find_header(lines: list[str], name: str, field: str) -> tuple[int, _Header]:
     """The header and how many lines are above it. Its delimiter gives it the most columns."""
-    by_line = []
-    for skipped, line in enumerate(lines):
-        splits = {delimiter: _heading(lines[skipped:], delimiter) for delimiter in _DELIMITERS}
-        by_line.append(max(splits.values(), key=len))
-        for delimiter, names in sorted(splits.items(), key=lambda split: -len(split[1])):
+    widest: list[str] = []  # of the lines above, which are titles only if they have fewer cells
+    widest_at = 0
+    for at, line in enumerate(lines):
+        if line.startswith("sep="):  # Excel's hint
+            continue
+        splits = [(_heading(lines[at:], delimiter), delimiter) for delimiter in _DELIMITERS]
+        splits.sort(key=lambda split: -len(split[0]))
+        for names, delimiter in splits:
             column = _find_column(names, field)
-            if column is None:
+            if column is None or len(names) <= len(widest):
                 continue
-            if sum(other == names[column] for other in names) > 1:
-                raise InputError(f"{name}, line {skipped + 1}: two columns are named {field!r}")
-            if delimiter not in line and len(names) == 1:
-                others = [other for other in _DELIMITERS if other in line]
-                delimiter = others[0] if others else _NO_DELIMITER
-            return skipped, _Header(names, column, delimiter, f"{delimiter} " in line)
-    first = next(i for i, line in enumerate(lines) if line.strip() and not line.startswith("sep="))
-    raise InputError(f"{name}, line {first + 1}: {no_such_field(field, by_line[first])}")
+            if names.count(names[column]) > 1:
+                raise InputError(f"{name}, line {at + 1}: two columns are named {field!r}")
+            if len(names) == 1:
+                delimiter = next((sign for sign in _DELIMITERS if sign in line), _NO_DELIMITER)
+            return at, _Header(names, column, delimiter, f"{delimiter} " in line)
+        if len(splits[0][0]) > len(widest):
+            widest, widest_at = splits[0][0], at
+    raise InputError(f"{name}, line {widest_at + 1}: {no_such_field(field, widest)}")
 
 
 def _heading(lines: list[str], delimiter: str) -> list[str]:
@@ -122,12 +125,9 @@ def _rows(
         taken.append(returned.popleft() if returned else next(lines))
         return taken[-1]
 
-    def take_all() -> Iterator[str]:
-        return iter(take, None)
-
     def new_reader() -> Iterator[list[str]]:
         return csv.reader(
-            take_all(), delimiter=delimiter, skipinitialspace=header.is_spaced, strict=True
+            iter(take, None), delimiter=delimiter, skipinitialspace=header.is_spaced, strict=True
         )
 
     reader = new_reader()
@@ -152,6 +152,11 @@ def _rows(
         yield number, row
         number += len(taken)
         taken.clear()
+
+
+def _is_spacer(cells: list[str], header: _Header) -> bool:
+    """Whether a row is blank. In a table of one column, an empty cell is a blank text."""
+    return not "".join(cells).strip() and not len(cells) == len(header.names) == 1
 
 
 def _text_of(cells: list[str], header: _Header) -> str | Problem:
