@@ -22,6 +22,10 @@ target_include_directories(nextgram PUBLIC cpp)
 target_link_libraries(nextgram PUBLIC Threads::Threads)
 # Fused multiply-adds would make results depend on the processor.
 target_compile_options(nextgram PUBLIC -Wall -Wextra -Wpedantic -ffp-contract=off)
+# The neural kernels promise float32 rounding only, and need these for their loops to vectorise.
+file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/nextgram/kernels/*.cpp)
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS
+  "-ffp-contract=fast;-fno-math-errno;-fno-trapping-math;-fopenmp-simd")
 
 file(GLOB glue_sources CONFIGURE_DEPENDS src/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${glue_sources})

@@ -75,5 +75,6 @@ void register_counts(py::module_& module);
 void register_decoding(py::module_& module);
 void register_prediction(py::module_& module);
 void register_mixing(py::module_& module);
+void register_kernels(py::module_& module);
 
 }  // namespace nextgram::glue

@@ -13,4 +13,5 @@ PYBIND11_MODULE(_core, module) {
   register_decoding(module);
   register_prediction(module);
   register_mixing(module);
+  register_kernels(module);
 }

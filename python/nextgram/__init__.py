@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from nextgram import neural as neural
     from nextgram._core import Encoded as Encoded
     from nextgram._core import State as State
     from nextgram._core import TokenScores as TokenScores
     from nextgram._core import Vocabulary as Vocabulary
+    from nextgram.analysis.comparison import compare as compare
     from nextgram.errors import FileError as FileError
     from nextgram.errors import FormatError as FormatError
     from nextgram.errors import InputError as InputError
@@ -47,8 +49,10 @@ _HOMES = {
     "Tokenizer": "text.tokenizer",
     "Vocabulary": "_core",
     "WordScores": "model.word_scores",
+    "compare": "analysis.comparison",
     "load": "loading",
     "mix": "mixing",
+    "neural": "neural",
     "split": "text.splitting",
     "train": "ngram.training",
 }

@@ -132,9 +132,13 @@ class Decompressed(io.RawIOBase):
         self._size_read += len(data)
         return data
 
-    def starts_with(self, prefix: bytes) -> bool:
+    def peek(self) -> bytes:
+        """Some of what will be read next."""
         with self._damage_reported():
-            return self._content.peek(len(prefix)).startswith(prefix)
+            return self._content.peek(64)
+
+    def starts_with(self, prefix: bytes) -> bool:
+        return self.peek().startswith(prefix)
 
     @contextmanager
     def _damage_reported(self) -> Iterator[None]:

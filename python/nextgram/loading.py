@@ -1,5 +1,7 @@
 """Opening any model, told by its content."""
 
+import os
+import re
 from typing import TYPE_CHECKING
 
 from nextgram import _core
@@ -22,6 +24,11 @@ from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
+    from nextgram.neural.model import NeuralModel
+
+_HUB_PREFIX = "hf:"
+_SAFETENSORS = re.compile(rb"(?s).{4}\0{4}\{")  # the size of a header, then its JSON
+
 
 def load(
     path: StrPath,
@@ -31,26 +38,37 @@ def load(
     normalize: str | None = None,
     verify: bool = True,
     threads: int | None = None,
-) -> NgramModel:
-    """Open a .ngm or ARPA file, plain or compressed.
+) -> "NgramModel | NeuralModel":
+    """Open a .ngm, ARPA or neural model's file, plain or compressed.
+
+    A Hugging Face model's folder, or "hf:NAME", goes to `neural.from_pretrained`.
 
     A plain .ngm file is mapped, so processes share its memory. With `verify=False` it opens in
     milliseconds whatever its size; damage may then give wrong scores, but never a crash.
 
-    Only .ngm files hold their tokenizer. For others, give the one that split the training text.
+    An ARPA file holds no tokenizer, so give the one that split the training text.
     """
     chosen = given_tokenizer(tokenizer, lowercase, normalize)
     with running(threads) as job:
-        found = read_model(checked_path(path), job, chosen)
+        found = _read_any(checked_path(path), job, chosen)
         if isinstance(found, Draft):
             return NgramModel(found.build(job))
-    if verify:
+    if verify and isinstance(found, NgramModel):
         found.verify(threads=threads)
     return found
 
 
 def read_model(path: str, job: Job, tokenizer: Tokenizer | None = None) -> NgramModel | Draft:
-    """A model in the form that is cheapest to get, unverified."""
+    """An n-gram model in the form that is cheapest to get, unverified."""
+    found = _read_any(path, job, tokenizer)
+    if not isinstance(found, NgramModel | Draft):
+        raise InputError(f"{input_name(path)} is a neural model, and this needs an n-gram model")
+    return found
+
+
+def _read_any(
+    path: str, job: Job, tokenizer: Tokenizer | None
+) -> "NgramModel | NeuralModel | Draft":
     found = _read(path, job, tokenizer or Tokenizer())
     if tokenizer is None or tokenizer == found.tokenizer:
         return found
@@ -64,7 +82,11 @@ def read_model(path: str, job: Job, tokenizer: Tokenizer | None = None) -> Ngram
     )
 
 
-def _read(path: str, job: Job, tokenizer: Tokenizer) -> NgramModel | Draft:
+def _read(path: str, job: Job, tokenizer: Tokenizer) -> "NgramModel | NeuralModel | Draft":
+    if path.startswith(_HUB_PREFIX) or os.path.isfile(os.path.join(path, "config.json")):
+        from nextgram.neural.pretrained import from_pretrained
+
+        return from_pretrained(path.removeprefix(_HUB_PREFIX))
     name = input_name(path)
     with open_raw(path) as raw, naming_file(name):
         if path != STANDARD_STREAM and regular_size(raw) and raw.peek().startswith(_core.MAGIC):
@@ -77,6 +99,10 @@ def _read(path: str, job: Job, tokenizer: Tokenizer) -> NgramModel | Draft:
 
         if file.starts_with(_core.MAGIC):
             return NgramModel(_core.ModelFile.read(readinto))
+        if _SAFETENSORS.match(file.peek()):
+            from nextgram.neural.model import NeuralModel
+
+            return NeuralModel.from_bytes(file.read())
         table, mended = _core.read_arpa(readinto, job)
     for message in mended:
         warn(f"{name}: {message}")

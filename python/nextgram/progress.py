@@ -24,8 +24,10 @@ class Progress:
         self._bar: tqdm[NoReturn] | None = None
         self._stage = ""
 
-    def __call__(self, stage: str, done: int, total: int | None, unit: str = "") -> None:
-        """Without a unit, the bar shows only the share that is done."""
+    def __call__(
+        self, stage: str, done: int, total: int | None, unit: str = "", note: str = ""
+    ) -> None:
+        """Without a unit, the bar shows only the share that is done. A note follows it."""
         if not self._visible or time.monotonic() < self._quiet_until:
             return
         if self._bar is None or stage != self._stage:
@@ -43,6 +45,7 @@ class Progress:
                 bar_format=None if unit else _SHARE_FORMAT,
             )
         self._bar.total = total
+        self._bar.set_postfix_str(note, refresh=False)
         self._bar.update(done - self._bar.n)
 
     def close(self) -> None:

@@ -36,8 +36,8 @@ struct Portable {
 
 #ifdef __x86_64__
 
-#define NEXTGRAM_AVX2 gnu::target("avx2,bmi,bmi2,popcnt")
-#define NEXTGRAM_AVX512 gnu::target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")
+#define NEXTGRAM_AVX2 gnu::target("avx2,fma,bmi,bmi2,popcnt")
+#define NEXTGRAM_AVX512 gnu::target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")
 
 struct Sse2 {
   static uint64_t bytes_between(const char* bytes, uint8_t low, uint8_t high) {

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "nextgram/model/engine_threads.h"
+
 namespace nextgram {
 namespace {
 
@@ -99,6 +101,7 @@ void TextScorer::for_runs(std::span<const Text> texts, Job& job,
     task(starts[i], texts.subspan(starts[i], starts[i + 1] - starts[i]));
   };
   if (!serial) return job.for_each(starts.size() - 1, run);
+  const EngineThreads allowance(job.threads());
   for (size_t i = 0; i + 1 < starts.size(); ++i) run(i, 0);
 }
 

@@ -4,6 +4,8 @@
 
 #include "nextgram/base/brief_lock.h"
 
+#include "nextgram/model/engine_threads.h"
+
 namespace nextgram {
 namespace {
 
@@ -109,6 +111,7 @@ void TextPredictor::for_batches(size_t count, size_t batch, Job& job, const Task
       task(begin, end, *loans[worker]);
     });
   }
+  const EngineThreads allowance(job.threads());
   Loan work(*this);
   for (size_t begin = 0; begin < count; begin += Contexts::kBatch) {
     if (begin > 0) job.check();

@@ -21,6 +21,8 @@ _COMMANDS = {
     "convert": "model_files",
     "info": "model_files",
     "verify": "model_files",
+    "compare": "compare",
+    "neural": "neural",
     "demo": "demo",
 }
 

@@ -60,8 +60,12 @@ def info(model: str, as_json: bool) -> None:
       nextgram info model.ngm
     """
     from nextgram.loading import load
+    from nextgram.ngram.model import NgramModel
 
     lm = load(model, verify=False)
+    if not isinstance(lm, NgramModel):
+        print_record(lm.description(), as_json)
+        return
     record = {
         "order": lm.order,
         "smoothing": lm.smoothing,

@@ -1,0 +1,67 @@
+#include "nextgram/kernels/optimizer.h"
+
+#include <numeric>
+
+#include "nextgram/base/job.h"
+#include "nextgram/base/simd.h"
+#include "nextgram/kernels/functions.h"
+
+namespace nextgram::kernels {
+namespace {
+
+constexpr size_t kItemsPerTask = size_t{1} << 18;
+constexpr float kBeta1 = 0.9f;
+constexpr float kBeta2 = 0.999f;
+constexpr float kEpsilon = 1e-8f;
+
+}  // namespace
+
+double merge_gradients(const std::vector<Matrix>& parts, unsigned threads) {
+  require_shapes(!parts.empty());
+  const size_t size = parts[0].columns;
+  for (const Matrix& part : parts) require_shapes(part.has_shape(1, size));
+  std::vector<double> squares(divide_up(size, kItemsPerTask));
+  Job(threads).for_ranges(size, kItemsPerTask, [&](size_t begin, size_t end, unsigned) {
+    squares[begin / kItemsPerTask] = simd::vectorised([&](auto) {
+      constexpr size_t kRun = 2048;  // stays in the cache from the sum to its squares
+      double sum = 0;
+      for (size_t first = begin; first < end; first += kRun) {
+        const size_t count = std::min(kRun, end - first);
+        float* total = parts[0].data + first;
+        for (size_t part = 1; part < parts.size(); ++part) {
+          const float* added = parts[part].data + first;
+          for (size_t i = 0; i < count; ++i) total[i] += added[i];
+        }
+        sum += dot(total, total, count);
+      }
+      return sum;
+    });
+  });
+  return std::accumulate(squares.begin(), squares.end(), 0.0);
+}
+
+void adamw(Matrix weight, ConstMatrix gradient, Matrix mean, Matrix square, uint64_t step,
+           float learning_rate, float weight_decay, float gradient_scale, unsigned threads) {
+  require_shapes(weight.rows == 1 && gradient.is_shaped_like(weight) &&
+                 mean.is_shaped_like(weight) && square.is_shaped_like(weight));
+  // The moments start at zero, which biases them towards it in the first steps.
+  const float rate = learning_rate / (1 - std::pow(kBeta1, step));
+  const float square_scale = 1 / (1 - std::pow(kBeta2, step));
+  const float kept = 1 - learning_rate * weight_decay;
+  Job(threads).for_ranges(weight.columns, kItemsPerTask, [&](size_t begin, size_t end, unsigned) {
+    simd::vectorised([=](auto) {
+      float *value = weight.data, *first = mean.data, *second = square.data;
+      const float* slope = gradient.data;
+#pragma omp simd
+      for (size_t i = begin; i < end; ++i) {
+        const float clipped = slope[i] * gradient_scale;
+        first[i] = kBeta1 * first[i] + (1 - kBeta1) * clipped;
+        second[i] = kBeta2 * second[i] + (1 - kBeta2) * clipped * clipped;
+        value[i] =
+            kept * value[i] - rate * first[i] / (std::sqrt(second[i] * square_scale) + kEpsilon);
+      }
+    });
+  });
+}
+
+}  // namespace nextgram::kernels

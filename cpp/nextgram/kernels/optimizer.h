@@ -1,0 +1,18 @@
+// Updates of one weight array, given as a vector.
+#pragma once
+
+#include <vector>
+
+#include "nextgram/kernels/matrix.h"
+
+namespace nextgram::kernels {
+
+// Adds the other parts of a gradient to the first, and returns the sum of that total's squares.
+double merge_gradients(const std::vector<Matrix>& parts, unsigned threads);
+
+// Step number `step`, from 1, of AdamW (Loshchilov and Hutter 2019) on the gradient times
+// `gradient_scale`. `mean` and `square` are its running moments.
+void adamw(Matrix weight, ConstMatrix gradient, Matrix mean, Matrix square, uint64_t step,
+           float learning_rate, float weight_decay, float gradient_scale, unsigned threads);
+
+}  // namespace nextgram::kernels

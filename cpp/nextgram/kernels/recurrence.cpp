@@ -1,0 +1,152 @@
+#include "nextgram/kernels/recurrence.h"
+
+#include <numeric>
+#include <vector>
+
+#include "nextgram/base/simd.h"
+#include "nextgram/kernels/functions.h"
+#include "nextgram/kernels/product.h"
+#include "nextgram/kernels/scratch.h"
+
+namespace nextgram::kernels {
+namespace {
+
+// The sequences, longest first, so that those still running at any step are the first few.
+class Schedule {
+ public:
+  explicit Schedule(Sequences sequences) : sequences_(sequences), order_(sequences.count()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, std::greater(), [&](size_t i) { return sequences.length(i); });
+  }
+
+  size_t steps() const { return order_.empty() ? 0 : sequences_.length(order_[0]); }
+  size_t running(size_t step) const {
+    const auto is_running = [&](size_t i) { return sequences_.length(i) > step; };
+    return std::ranges::partition_point(order_, is_running) - order_.begin();
+  }
+  size_t sequence(size_t rank) const { return order_[rank]; }
+  size_t row(size_t rank, size_t step) const { return sequences_.start(order_[rank]) + step; }
+
+ private:
+  Sequences sequences_;
+  std::vector<size_t> order_;
+};
+
+void elman_step(size_t width, const float* recurrent, float* gates, float* output) {
+#pragma omp simd
+  for (size_t i = 0; i < width; ++i) output[i] = gates[i] = fast_tanh(gates[i] + recurrent[i]);
+}
+
+void elman_step_backward(size_t width, const float* gates, const float* above, const float* later,
+                         float* below) {
+#pragma omp simd
+  for (size_t i = 0; i < width; ++i) below[i] = (above[i] + later[i]) * (1 - gates[i] * gates[i]);
+}
+
+void lstm_step(size_t width, const float* recurrent, float* gates, const float* old_cell,
+               float* cell, float* output) {
+  float *input = gates, *forget = input + width, *candidate = forget + width;
+  float* exposed = candidate + width;
+#pragma omp simd
+  for (size_t i = 0; i < width; ++i) {
+    input[i] = sigmoid(input[i] + recurrent[i]);
+    forget[i] = sigmoid(forget[i] + recurrent[width + i]);
+    candidate[i] = fast_tanh(candidate[i] + recurrent[2 * width + i]);
+    exposed[i] = sigmoid(exposed[i] + recurrent[3 * width + i]);
+    cell[i] = forget[i] * old_cell[i] + input[i] * candidate[i];
+    output[i] = exposed[i] * fast_tanh(cell[i]);
+  }
+}
+
+// `carried` comes with the cell's gradient from the later step, and leaves with the old cell's.
+void lstm_step_backward(size_t width, const float* gates, const float* old_cell, const float* cell,
+                        const float* above, const float* later, float* carried, float* below) {
+#pragma omp simd
+  for (size_t i = 0; i < width; ++i) {
+    const float input = gates[i], forget = gates[width + i];
+    const float candidate = gates[2 * width + i], exposed = gates[3 * width + i];
+    const float squashed = fast_tanh(cell[i]);
+    const float by_output = above[i] + later[i];
+    const float by_cell = carried[i] + by_output * exposed * (1 - squashed * squashed);
+    below[i] = by_cell * candidate * input * (1 - input);
+    below[width + i] = by_cell * old_cell[i] * forget * (1 - forget);
+    below[2 * width + i] = by_cell * input * (1 - candidate * candidate);
+    below[3 * width + i] = by_output * squashed * exposed * (1 - exposed);
+    carried[i] = by_cell * forget;
+  }
+}
+
+void require_layer(ConstMatrix gates, ConstMatrix weight, Sequences sequences, ConstMatrix cells) {
+  require_shapes(sequences.cover(gates.rows) && gates.columns == weight.columns &&
+                 weight.columns == (cells ? 4 : 1) * weight.rows &&
+                 (!cells || cells.has_shape(gates.rows, weight.rows)));
+}
+
+}  // namespace
+
+void recur(Matrix gates, ConstMatrix weight, Sequences sequences, ConstMatrix first_outputs,
+           ConstMatrix first_cells, Matrix outputs, Matrix cells) {
+  const size_t width = weight.rows;
+  require_layer(gates, weight, sequences, cells);
+  require_shapes(outputs.has_shape(gates.rows, width) &&
+                 (!first_outputs || first_outputs.has_shape(sequences.count(), width)) &&
+                 (!first_cells || first_cells.has_shape(sequences.count(), width)));
+  const Schedule schedule(sequences);
+  const std::vector<float> zeros(width);
+  const auto opening = [&](ConstMatrix firsts, size_t rank) {
+    return firsts ? firsts[schedule.sequence(rank)] : zeros.data();
+  };
+  const Scratch latest(sequences.count(), width), recurrent(sequences.count(), gates.columns);
+  for (size_t rank = 0; rank < latest.rows; ++rank) {
+    std::copy_n(opening(first_outputs, rank), width, latest[rank]);
+  }
+  for (size_t step = 0; step < schedule.steps(); ++step) {
+    const size_t running = schedule.running(step);
+    multiply(latest, weight, recurrent.row_range(0, running));
+    simd::vectorised([&](auto) {
+      for (size_t rank = 0; rank < running; ++rank) {
+        const size_t row = schedule.row(rank, step);
+        if (cells) {
+          lstm_step(width, recurrent[rank], gates[row],
+                    step ? cells[row - 1] : opening(first_cells, rank), cells[row], latest[rank]);
+        } else {
+          elman_step(width, recurrent[rank], gates[row], latest[rank]);
+        }
+        std::copy_n(latest[rank], width, outputs[row]);
+      }
+    });
+  }
+}
+
+void recur_backward(ConstMatrix gates, ConstMatrix weight, Sequences sequences, ConstMatrix cells,
+                    ConstMatrix gradient, Matrix input_gradient) {
+  const size_t width = weight.rows;
+  require_layer(gates, weight, sequences, cells);
+  require_shapes(gradient.has_shape(gates.rows, width) && input_gradient.is_shaped_like(gates));
+  const Schedule schedule(sequences);
+  const std::vector<float> zeros(width);
+  const Scratch later(sequences.count(), width), carried(sequences.count(), width);
+  const Scratch below(sequences.count(), gates.columns);
+  const Scratch reversed(weight.columns, round_up(width, kWidestVector));
+  transpose(weight, reversed);
+  fill(later, 0);
+  fill(carried, 0);
+  for (size_t step = schedule.steps(); step-- > 0;) {
+    const size_t running = schedule.running(step);
+    simd::vectorised([&](auto) {
+      for (size_t rank = 0; rank < running; ++rank) {
+        const size_t row = schedule.row(rank, step);
+        if (cells) {
+          lstm_step_backward(width, gates[row], step ? cells[row - 1] : zeros.data(), cells[row],
+                             gradient[row], later[rank], carried[rank], below[rank]);
+        } else {
+          elman_step_backward(width, gates[row], gradient[row], later[rank], below[rank]);
+        }
+        std::copy_n(below[rank], gates.columns, input_gradient[row]);
+      }
+    });
+    if (step > 0) multiply(below, reversed, later.row_range(0, running));
+  }
+}
+
+}  // namespace nextgram::kernels

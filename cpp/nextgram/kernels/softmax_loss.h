@@ -1,0 +1,20 @@
+// The output layer, fused: logits = hidden table^T + bias, then a softmax over the table's rows.
+// Tokens go through in small groups, so memory does not grow with tokens times vocabulary.
+#pragma once
+
+#include "nextgram/kernels/matrix.h"
+
+namespace nextgram::kernels {
+
+// Writes three rows with a column for each token: the natural log probability of its target; 1 if
+// that is the most probable word (the lowest wins a tie), else 0; and the total probability of the
+// words for which the optional vector `marked` is not zero.
+void target_log_probs(ConstMatrix hidden, ConstMatrix table, ConstMatrix bias, Indices targets,
+                      ConstMatrix marked, Matrix scores, unsigned threads);
+
+// Returns `scale` times the sum of the negative log probabilities, and writes its gradients.
+double cross_entropy(ConstMatrix hidden, ConstMatrix table, ConstMatrix bias, Indices targets,
+                     float scale, Matrix hidden_gradient, Matrix table_gradient,
+                     Matrix bias_gradient);
+
+}  // namespace nextgram::kernels

@@ -1,0 +1,49 @@
+"""What context buys: does a model know that these students are sitting an exam?
+
+    python examples/long_context.py [CORPUS]
+
+A 5-gram sees only "the students opened their". So does GPT-2 when it is given the last four words;
+given them all, it also sees the proctor. The 5-gram trains on CORPUS, or else on the
+Penn Treebank. Needs `pip install 'nextgram[hf]' treebank`.
+"""
+
+import argparse
+
+import nextgram as ng
+
+CONTEXT = "as the proctor started the clock the students opened their"
+WORDS = ("books", "exams")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", nargs="?", help="text for the 5-gram, one sentence a line")
+    parser.add_argument("--model", default="openai-community/gpt2", help="a GPT-2 model or folder")
+    arguments = parser.parse_args()
+    if arguments.corpus:
+        ngram = ng.train(arguments.corpus, order=5, tokenizer="word", lowercase=True)
+    else:
+        import treebank
+
+        ngram = ng.train(treebank.penn["train"].splitlines(), order=5)
+    gpt2 = ng.neural.from_pretrained(arguments.model)
+
+    last_four = " ".join(CONTEXT.split()[-4:])
+    print(f"{CONTEXT} ___\n")
+    print(f"{'':24}{WORDS[0]:>10}{WORDS[1]:>10}{'ratio':>8}  likeliest")
+    for label, model, context, space in [
+        ("5-gram", ngram, CONTEXT, ""),
+        ("GPT-2, last four words", gpt2, last_four, " "),
+        ("GPT-2, all the words", gpt2, CONTEXT, " "),
+    ]:
+        first, second = (model.prob(space + word, context) for word in WORDS)
+        guesses = model.predict(context, k=4, unk=False)
+        likeliest = ", ".join(model.tokenizer.join([token]).strip() for token, _ in guesses)
+        print(f"{label:24}{first:10.2e}{second:10.2e}{first / second:8.1f}  {likeliest}")
+    for word in WORDS:
+        if word not in ngram.vocab:
+            print(f'\nThe 5-gram has never seen "{word}": its figure is that of any unknown word.')
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Studies of models: how they compare, and what they have learned."""

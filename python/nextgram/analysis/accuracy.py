@@ -1,0 +1,65 @@
+"""Top-1 accuracy: how often the token that comes next is the one that a model ranks first.
+
+Predicting `<unk>` is never right. Otherwise the smallest vocabulary would be the most accurate.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextgram import _core
+from nextgram.model.language_model import LanguageModel
+from nextgram.neural.batch import Floats, Ints
+from nextgram.neural.model import NeuralModel
+from nextgram.neural.scoring import score_ids
+from nextgram.neural.windows import BEGIN, UNKNOWN, Stream
+from nextgram.ngram.model import NgramModel
+from nextgram.progress import Job
+
+# A model of unbounded context reads each context anew, so it gets a sample of bounded ones.
+SAMPLED_TOKENS = 10_000
+_LONGEST_CONTEXT = 1024
+_CONTEXTS_AT_ONCE = 1000
+
+
+class Accuracy(NamedTuple):
+    share: float
+    is_sampled: bool = False
+
+
+class CountingHits(LanguageModel):
+    """A neural model that counts its right guesses while it scores, which saves a second pass."""
+
+    def __init__(self, model: NeuralModel, threads: int) -> None:
+        hits = self.hits = [0]
+
+        def score(ids: NDArray[np.int32], offsets: Ints) -> tuple[Floats, None]:
+            scores = score_ids(model.network, ids, offsets, threads)
+            hits[0] += int(np.count_nonzero(scores.ranks_first[ids != UNKNOWN]))
+            return scores.log10_probs, None
+
+        super().__init__(model.vocab, model.tokenizer, score)
+
+
+def predicted_accuracy(model: LanguageModel, texts: _core.Encoded, job: Job) -> Accuracy:
+    """Asks any model for its best guess at each token."""
+    stream = Stream.marked(texts.ids, texts.offsets)
+    places = np.flatnonzero(stream.ids != BEGIN)
+    is_sampled = not isinstance(model, NgramModel) and len(places) > SAMPLED_TOKENS
+    if is_sampled:
+        places = np.sort(np.random.default_rng(0).choice(places, SAMPLED_TOKENS, replace=False))
+    reach = model.order - 1 if isinstance(model, NgramModel) else _LONGEST_CONTEXT
+    first_words = stream.begins[np.searchsorted(stream.ends, places, side="right")] + 1
+    starts, tokens, hits = np.maximum(first_words, places - reach), list(model.vocab), 0
+    for first in range(0, len(places), _CONTEXTS_AT_ONCE):
+        chosen = slice(first, first + _CONTEXTS_AT_ONCE)
+        bounds = zip(starts[chosen].tolist(), places[chosen].tolist(), strict=True)
+        contexts: list[Any] = [stream.ids[start:end] for start, end in bounds]
+        guesses = model.predict_batch(contexts, k=1, threads=job.threads)
+        for guess, truth in zip(guesses, stream.ids[places[chosen]].tolist(), strict=True):
+            hits += truth != UNKNOWN and bool(guess) and guess[0][0] == tokens[truth]
+        job.progress("predicting", first, len(places))
+    return Accuracy(hits / len(places), is_sampled)

@@ -1,0 +1,235 @@
+"""Several models on one text, in a table that does not mislead."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from nextgram.analysis.accuracy import SAMPLED_TOKENS, Accuracy, CountingHits, predicted_accuracy
+from nextgram.analysis.spelling import Speller
+from nextgram.errors import InputError, InputTypeError
+from nextgram.files import StrPath, checked_path, open_output
+from nextgram.mixing import MixedModel
+from nextgram.model.evaluation import Evaluation
+from nextgram.model.language_model import LanguageModel
+from nextgram.neural.model import NeuralModel
+from nextgram.ngram.model import NgramModel
+from nextgram.progress import Job, running
+from nextgram.text.corpus import CorpusLike, paths_of, read_blocks
+from nextgram.text.token_stream import empty_corpus_error
+
+HEADER = (
+    "model",
+    "bits/byte",
+    "perplexity",
+    "top-1",
+    "unknown",
+    "parameters",
+    "size",
+    "tokens/s",
+)
+_QUICK_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Row:
+    """One model's results. Perplexity and accuracy compare only within a `group`."""
+
+    name: str
+    group: str
+    """A letter that the models with one tokenizer and one vocabulary share."""
+    bits_per_byte: float
+    """With the spelling of unknown words, so it compares between any models."""
+    perplexity: float
+    accuracy: float
+    accuracy_is_sampled: bool
+    oov_rate: float
+    tokens: int
+    parameters: int | None
+    nbytes: int | None
+    tokens_per_second: float
+
+
+def compare(
+    models: Mapping[str, LanguageModel], corpus: CorpusLike, *, threads: int | None = None
+) -> Comparison:
+    """Evaluate named models of any kinds on one held-out corpus. Print the result for a table."""
+    _check_models(models)
+    with running(threads) as job:
+        texts = _read_texts(corpus, job)
+        speller, groups = Speller(texts), _groups(list(models.values()))
+        rows = [
+            _measure(name, model, group, texts, speller, job)
+            for (name, model), group in zip(models.items(), groups, strict=True)
+        ]
+    return Comparison(rows, dict(models), texts, paths_of(corpus), threads)
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """What `compare` returns. Index it by a model's name, or iterate over its rows."""
+
+    rows: list[Row]
+    models: dict[str, LanguageModel]
+    texts: list[str]
+    sources: list[str]
+    threads: int | None
+
+    def __getitem__(self, name: str) -> Row:
+        return {row.name: row for row in self.rows}[name]
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know not to be misled by the figures."""
+        notes = []
+        if self._has_groups():
+            notes.append(
+                "Perplexity and top-1 are not comparable between models with different letters: "
+                "their tokenizers or vocabularies differ. Compare bits/byte."
+            )
+        if any(row.oov_rate for row in self.rows):
+            notes.append(
+                "Unknown words flatter a perplexity, as all of them count as one easy word. "
+                "Bits/byte charges for spelling them, and top-1 counts them as misses."
+            )
+        for name, model in self.models.items():
+            if model.tokenizer.split("The") == model.tokenizer.split("the"):
+                notes.append(f"{name} ignores case, so it has less to predict than the text holds.")
+            if not model.normalised:
+                notes.append(
+                    f"{name} has no true perplexity or bits/byte: {model._not_normalised}."
+                )
+        if any(row.accuracy_is_sampled for row in self.rows):
+            notes.append(f"~ is measured on a sample of {SAMPLED_TOKENS:,} tokens.")
+        return notes
+
+    def cells(self) -> list[list[str]]:
+        """The table's rows as text, under `HEADER`."""
+        table = []
+        for row in self.rows:
+            group = f" {row.group}" if self._has_groups() else ""
+            doubted = "{}" if self.models[row.name].normalised else "({})"
+            table.append(
+                [
+                    row.name,
+                    doubted.format(f"{row.bits_per_byte:.3f}"),
+                    doubted.format(f"{row.perplexity:,.1f}") + group,
+                    f"{'~' * row.accuracy_is_sampled}{row.accuracy:.1%}{group}",
+                    f"{row.oov_rate:.1%}",
+                    "-" if row.parameters is None else f"{row.parameters:,}",
+                    "-" if row.nbytes is None else f"{row.nbytes / 1e6:,.1f} MB",
+                    f"{float(f'{row.tokens_per_second:.3g}'):,.0f}",
+                ]
+            )
+        return table
+
+    def to_html(self) -> str:
+        """One self-contained page: the table, two charts, and texts coloured by surprisal."""
+        from nextgram.analysis.page import render
+
+        return render(self)
+
+    def save_html(self, path: StrPath) -> None:
+        with open_output(checked_path(path), inputs=self.sources) as file:
+            file.write(self.to_html().encode(errors="replace"))
+
+    def _has_groups(self) -> bool:
+        return len({row.group for row in self.rows}) > 1
+
+    def __repr__(self) -> str:
+        table = [list(HEADER), *self.cells()]
+        name_width, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = [
+            "  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)])
+            for name, *cells in table
+        ]
+        notes = [textwrap.fill(note, 100) for note in self.notes]
+        return "\n".join([*lines, *([""] if notes else []), *notes])
+
+
+def _check_models(models: Mapping[str, LanguageModel]) -> None:
+    if not isinstance(models, Mapping):
+        raise InputTypeError('expected models by name, as in ng.compare({"kn5": lm}, "test.txt")')
+    if not models:
+        raise InputError("there are no models to compare")
+    for name, model in models.items():
+        if not isinstance(name, str) or not isinstance(model, LanguageModel):
+            raise InputTypeError(
+                f"expected a str and a model, not {name!r} and a {type(model).__name__}; "
+                "open a file with ng.load"
+            )
+        if model._no_next_token is not None:
+            raise InputError(f"{name} cannot be compared: {model._no_next_token}")
+
+
+def _read_texts(corpus: CorpusLike, job: Job) -> list[str]:
+    texts = [text for block in read_blocks(corpus, job.progress) for text in block.texts.tolist()]
+    if not all(isinstance(text, str) for text in texts):
+        raise InputTypeError("models split a text in their own ways, so give each text as a str")
+    if not (texts := [text for text in texts if text.strip()]):
+        raise empty_corpus_error(corpus)
+    return texts
+
+
+def _groups(models: Sequence[LanguageModel]) -> list[str]:
+    numbers: dict[object, int] = {}
+    keys = [(model.tokenizer, frozenset(model.vocab)) for model in models]
+    places = [divmod(numbers.setdefault(key, len(numbers)), len(ascii_uppercase)) for key in keys]
+    return [ascii_uppercase[letter] * (1 + repeats) for repeats, letter in places]
+
+
+def _measure(
+    name: str, model: LanguageModel, group: str, texts: list[str], speller: Speller, job: Job
+) -> Row:
+    ids = model.encode(texts, job.threads)
+    counting = CountingHits(model, job.threads) if isinstance(model, NeuralModel) else None
+    result, seconds = _timed_evaluation(counting or model, texts, job)
+    if counting:
+        accuracy = Accuracy(counting.hits[0] / result.tokens)
+    else:
+        accuracy = predicted_accuracy(model, ids, job)
+    if seconds < _QUICK_SECONDS:  # a first pass so short is mostly cold caches
+        seconds = min(seconds, _timed_evaluation(model, texts, job)[1])
+    bits = -result.log10_prob * math.log2(10) + speller.total_bits(model, texts, ids)
+    return Row(
+        name=name,
+        group=group,
+        bits_per_byte=bits / result.bytes,
+        perplexity=result.perplexity,
+        accuracy=accuracy.share,
+        accuracy_is_sampled=accuracy.is_sampled,
+        oov_rate=result.oov_rate,
+        tokens=result.tokens,
+        parameters=_total(model, "parameters"),
+        nbytes=_total(model, "nbytes"),
+        tokens_per_second=result.tokens / seconds,
+    )
+
+
+def _timed_evaluation(model: LanguageModel, texts: list[str], job: Job) -> tuple[Evaluation, float]:
+    started = time.perf_counter()
+    with warnings.catch_warnings():  # the table's notes say it
+        warnings.filterwarnings("ignore", "this is not a true perplexity")
+        result = model.evaluate(iter(texts), threads=job.threads)
+    return result, time.perf_counter() - started
+
+
+def _total(model: LanguageModel, quantity: str) -> int | None:
+    """A model's parameters or bytes, if it has such a figure. An n-gram is one parameter."""
+    if isinstance(model, MixedModel):
+        parts = [_total(member, quantity) for member in model.models]
+        return None if None in parts else sum(filter(None, parts))
+    if isinstance(model, NgramModel) and quantity == "parameters":
+        return sum(model.ngram_counts)
+    return getattr(model, quantity, None)

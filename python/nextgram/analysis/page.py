@@ -1,0 +1,135 @@
+"""A comparison as one self-contained HTML page."""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from importlib.resources import files
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
+
+from nextgram.analysis.comparison import HEADER, Comparison
+from nextgram.analysis.spelling import Speller
+from nextgram.errors import import_extra
+from nextgram.model.language_model import LanguageModel
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_CHARTED_WORDS = 15_000  # enough for steady means, without scoring a large corpus twice
+_SAMPLES = 5
+_SAMPLE_WORDS = 60
+_DARKEST_BITS = 25
+_MARKERS = "osD^vP*X"
+
+
+class Word(NamedTuple):
+    text: str
+    bits: float
+    unknown: bool
+
+
+def require_extras() -> None:
+    import_extra("jinja2", "plots")
+    import_extra("matplotlib", "plots")
+
+
+def render(comparison: Comparison) -> str:
+    require_extras()
+    texts, speller = _some_texts(comparison.texts), Speller(comparison.texts)
+    words = {name: _words(model, texts, speller) for name, model in comparison.models.items()}
+    counts = Counter(word for text in comparison.texts for word in text.split())
+    shown = sorted(range(len(texts)), key=lambda i: len(texts[i].split()) < 8)[:_SAMPLES]
+    template = (files("nextgram.analysis") / "comparison.html").read_text(encoding="utf-8")
+    environment = import_extra("jinja2", "plots").Environment(autoescape=True, trim_blocks=True)
+    page: str = environment.from_string(template).render(
+        text_count=len(comparison.texts),
+        sources=[os.path.basename(path) for path in comparison.sources[:3]],
+        header=HEADER,
+        cells=comparison.cells(),
+        notes=comparison.notes,
+        speed_chart=_speed_chart(comparison),
+        frequency_chart=_frequency_chart(words, counts),
+        word_count=sum(len(text.split()) for text in texts),
+        samples=[{name: words[name][i][:_SAMPLE_WORDS] for name in words} for i in shown],
+        legend=range(0, _DARKEST_BITS + 1, 5),
+        shade=lambda bits: round(0.85 * min(max(bits, 0) / _DARKEST_BITS, 1) ** 1.5, 2),
+    )
+    return page
+
+
+def _some_texts(texts: list[str]) -> list[str]:
+    """A seeded sample, in random order. Very long texts give their beginnings."""
+    chosen, room = [], _CHARTED_WORDS
+    for index in np.random.default_rng(0).permutation(len(texts)):
+        beginning = re.match(rf"(?:\s*\S+){{1,{room}}}", texts[index])
+        if beginning:
+            chosen.append(beginning[0])
+            if (room := room - len(beginning[0].split())) <= 0:
+                break
+    return chosen
+
+
+def _words(model: LanguageModel, texts: list[str], speller: Speller) -> list[list[Word]]:
+    scored = []
+    for text, scores in zip(texts, model.score_words_batch(texts), strict=True):
+        assert scores.offsets is not None
+        bits, starts = scores.surprisal.tolist(), scores.offsets[:, 0].tolist()
+        for start, spelling in speller.unknown_words(model, text):
+            bits[max(bisect_right(starts, start) - 1, 0)] += spelling
+        scored.append(list(map(Word, scores.words, bits, scores.oov.tolist())))
+    return scored
+
+
+def _speed_chart(comparison: Comparison) -> str:
+    axes = _new_axes()
+    for number, row in enumerate(comparison):
+        speed = row.tokens_per_second / row.tokens * len(comparison.texts)
+        axes.plot(speed, row.bits_per_byte, linestyle="", markersize=8, **_style(number))
+    axes.set(xscale="log", xlabel="texts per second", ylabel="bits per byte")
+    axes.margins(0.15)
+    return _as_image(axes, list(comparison.models))
+
+
+def _frequency_chart(words: dict[str, list[list[Word]]], counts: Counter[str]) -> str:
+    """Band n holds the words that occur from 4^n times to just under 4^(n + 1)."""
+    axes, bands = _new_axes(), set[int]()
+    for number, texts in enumerate(words.values()):
+        by_band = defaultdict(list)
+        for word in (word for text in texts for word in text):
+            by_band[(max(counts[word.text], 1).bit_length() - 1) // 2].append(word.bits)
+        bands |= by_band.keys()
+        means = [fmean(by_band[band]) for band in sorted(by_band)]
+        axes.plot(sorted(by_band), means, **_style(number))
+    axes.set_xticks(sorted(bands), [f"{4**band:,}+" for band in sorted(bands)])
+    axes.set(xlabel="the word's count in the test text", ylabel="bits per word")
+    axes.set_ylim(bottom=0)
+    return _as_image(axes, list(words))
+
+
+def _style(number: int) -> dict[str, Any]:
+    return {"color": f"C{number % 10}", "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def _new_axes() -> Axes:
+    figure = import_extra("matplotlib.figure", "plots").Figure((5, 4), layout="constrained")
+    axes: Axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    return axes
+
+
+def _as_image(axes: Axes, names: list[str]) -> str:
+    figure, image = axes.figure, io.BytesIO()
+    legend = figure.legend(axes.lines, names, loc="outside lower center", ncols=3, frameon=False)
+    for label in legend.get_texts():
+        label.set_parse_math(False)
+    cast("Figure", figure).savefig(image, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

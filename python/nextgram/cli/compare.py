@@ -1,0 +1,62 @@
+"""`nextgram compare`."""
+
+import json
+import os
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+import click
+
+from nextgram.cli.options import corpus_options, json_option, json_value, threads_option
+
+if TYPE_CHECKING:
+    from nextgram.text.corpus import Corpus
+
+
+@click.command()
+@click.argument("models", nargs=-1, required=True)
+@click.argument("corpus", metavar="TEXT", type=click.Path(allow_dash=True))
+@corpus_options("corpus")
+@click.option(
+    "--html", type=click.Path(dir_okay=False), help="Also write a page with charts and samples."
+)
+@json_option
+@threads_option
+def compare(
+    models: tuple[str, ...], corpus: "Corpus", html: str | None, as_json: bool, threads: int | None
+) -> None:
+    """Compare models of any kinds on held-out TEXT.
+
+    Each of MODELS is a file, a Hugging Face folder or hf:NAME. LABEL=MODEL names its row.
+
+    \b
+    Example:
+      nextgram compare kn5.ngm lstm.safetensors gpt2=hf:distilbert/distilgpt2 test.txt --html a.html
+    """
+    from nextgram.analysis import comparison, page
+    from nextgram.files import open_output
+    from nextgram.loading import load
+
+    sources = dict(map(_labelled, models))
+    if len(sources) < len(models):
+        raise click.UsageError("two models have the same label")
+    if html:
+        page.require_extras()
+    inputs = [*corpus.paths, *sources.values()]
+    with open_output(html, inputs=inputs) if html else nullcontext() as file:
+        loaded = {label: load(source, threads=threads) for label, source in sources.items()}
+        result = comparison.compare(loaded, corpus, threads=threads)
+        if as_json:
+            rows = [
+                {name: json_value(value) for name, value in vars(row).items()} for row in result
+            ]
+            click.echo(json.dumps({"models": rows, "notes": result.notes}))
+        else:
+            click.echo(result)
+        if file:
+            file.write(result.to_html().encode(errors="replace"))
+
+
+def _labelled(argument: str) -> tuple[str, str]:
+    label, _, source = argument.partition("=")
+    return (label, source) if source and not os.path.exists(argument) else (argument, argument)

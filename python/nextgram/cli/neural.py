@@ -1,0 +1,130 @@
+"""`nextgram neural`."""
+
+import json
+import math
+import os
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nextgram.cli.options import (
+    corpus_argument,
+    json_option,
+    print_record,
+    threads_option,
+    token_options,
+)
+
+if TYPE_CHECKING:
+    from nextgram.text.corpus import Corpus
+
+_ARCHITECTURES = ["feedforward", "average", "conv", "rnn", "lstm", "transformer", "masked"]
+_FILE = click.Path(dir_okay=False)
+
+
+@click.group()
+def neural() -> None:
+    """Train and study neural language models.
+
+    \b
+    Example:
+      nextgram neural train train.txt --arch transformer -o model.safetensors
+    """
+
+
+@neural.command("train")
+@corpus_argument
+@click.option("-o", "--output", required=True, type=_FILE, help="The .safetensors file to write.")
+@click.option("--arch", type=click.Choice(_ARCHITECTURES), help="[default: lstm]")
+@click.option("--valid", type=_FILE, help="Text to stop by.  [default: held out of FILES]")
+@click.option("--init", metavar="MODEL", help="Continue from this file, folder or hf:NAME.")
+@click.option("--dim", type=int, help="The width of the embeddings and the layers.")
+@click.option("--layers", type=int, help="How many layers.")
+@click.option("--heads", type=int, help="Attention heads in each layer.")
+@click.option("--context", type=int, help="The most tokens that the network sees at once.")
+@click.option("--order", type=int, help="feedforward sees the last ORDER - 1 tokens.")
+@click.option("--tied/--untied", default=None, help="Share the embeddings with the output layer.")
+@click.option("--epochs", type=float, help="Passes over the text.")
+@click.option("--max-steps", type=int, help="The length of the run.")
+@click.option("--max-minutes", type=float, help="Fit the run into this time.")
+@click.option("--batch-size", type=int, help="Texts in each step.")
+@click.option("--optimizer", type=click.Choice(["adamw", "sgd"]), help="[default: adamw]")
+@click.option("--learning-rate", type=float, help="Its peak.")
+@click.option("--dropout", type=float, help="The share of activations to drop.")
+@click.option("--seed", type=int, help="Fixes the weights, the batches and the dropout.")
+@click.option("--checkpoint", type=_FILE, help="Keep the run's state here, and resume from it.")
+@click.option("--log", type=_FILE, help="Write each step's record, as JSON Lines.")
+@click.option("--plot", type=_FILE, help="Draw the losses, as .png, .svg or .pdf.")
+@token_options
+@json_option
+@threads_option
+def train(
+    corpus: "Corpus",
+    output: str,
+    valid: str | None,
+    init: str | None,
+    log: str | None,
+    plot: str | None,
+    options: dict[str, Any],
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Train a neural model on text.
+
+    Each architecture has defaults that train well and stop by themselves. Ctrl-C ends the run
+    early and saves the best weights so far.
+
+    \b
+    Example:
+      nextgram neural train train.txt --arch lstm --valid valid.txt -o lstm.safetensors
+    """
+    from nextgram import neural
+    from nextgram.files import open_output
+    from nextgram.loading import load
+    from nextgram.neural.history import image_format
+    from nextgram.neural.model import check_output_name
+    from nextgram.text.corpus import Corpus
+    from nextgram.text.tokenizer import Tokenizer
+
+    check_output_name(output)
+    image_kind = plot and image_format(plot)
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if init is not None:
+        settings["init"] = load(init)
+        if options["tokenizer"] == Tokenizer():  # the default, which was not asked for
+            del options["tokenizer"]
+    if valid is not None:
+        settings["valid"] = Corpus(**vars(corpus) | {"paths": valid})
+    outputs = [path for path in (output, log, plot, settings.get("checkpoint")) if path]
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise click.ClickException(
+            "--output, --log, --plot and --checkpoint must be different files"
+        )
+    inputs = [*corpus.paths, *(settings["valid"].paths if valid else []), *filter(None, [init])]
+    # Outputs open first, so that a path that cannot be written fails before the work.
+    with ExitStack() as files:
+        model_file, log_file, plot_file = (
+            files.enter_context(open_output(path, inputs=inputs)) if path else None
+            for path in (output, log, plot)
+        )
+        net = neural.train(corpus, **options, **settings)
+        assert model_file
+        model_file.write(net.to_bytes())
+        if log_file:
+            log_file.writelines(f"{json.dumps(record)}\n".encode() for record in net.history)
+        if plot_file:
+            net.history.plot().savefig(plot_file, format=image_kind)
+    best = net.history.best
+    record = {
+        "arch": net.config.arch,
+        "parameters": net.parameters,
+        "vocabulary": len(net.vocab),
+        "steps": len(net.history),
+        "seconds": net.history[-1]["seconds"] if net.history else 0.0,
+        "held_out_loss": best and best["valid_loss"],
+        "stopped": net.history.stopped,
+    }
+    if best and net.config.mask_id is None:
+        record["held_out_perplexity"] = math.exp(min(best["valid_loss"], 700))
+    print_record(record, as_json)

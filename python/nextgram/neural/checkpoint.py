@@ -1,0 +1,94 @@
+"""Saving a training run, so that it resumes as if it had never stopped."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from dataclasses import asdict, dataclass, field
+
+from nextgram.errors import InputError
+from nextgram.files import Decompressed, StrPath, checked_path, naming_file, open_output, open_raw
+from nextgram.neural.config import Config, Recipe
+from nextgram.neural.examples import Examples
+from nextgram.neural.gradients import Weights
+from nextgram.neural.history import History
+from nextgram.neural.storage import Tensors, as_tensor, pack, unpacked
+
+_KIND = "training checkpoint"
+_MAY_CHANGE = ("epochs", "max_steps", "max_minutes", "patience", "eval_every")
+
+
+@dataclass
+class RunState:
+    """All that changes during a run. Batches and dropout follow from the seed and the step."""
+
+    weights: Weights
+    moments: Weights
+    best_weights: Weights
+    history: History = field(default_factory=History)
+    best_loss: float = math.inf
+    setbacks: int = 0
+    """Evaluations since the best one."""
+    checked_step: int = 0
+    """The step of the latest evaluation."""
+
+    @property
+    def step(self) -> int:
+        return len(self.history)
+
+    @property
+    def seconds(self) -> float:
+        return self.history[-1]["seconds"] if self.history else 0.0
+
+    def tensors(self) -> Weights:
+        groups = {"weights": self.weights, "moments": self.moments, "best": self.best_weights}
+        return {f"{kind}.{name}": t for kind, group in groups.items() for name, t in group.items()}
+
+
+class Checkpoint:
+    """A file that belongs to one run: the same network, recipe and text."""
+
+    def __init__(
+        self,
+        path: StrPath,
+        config: Config,
+        recipe: Recipe,
+        examples: Examples,
+        valid: Examples | None,
+    ) -> None:
+        self._path = checked_path(path)
+        self._run = {
+            "training text": examples.checksum(),
+            "held-out text": valid.checksum() if valid else None,
+            **asdict(config),
+            **{name: value for name, value in asdict(recipe).items() if name not in _MAY_CHANGE},
+        }
+
+    def write(self, state: RunState) -> None:
+        counters = [state.best_loss, state.setbacks, state.checked_step]
+        tensors: Tensors = {
+            **state.tensors(),
+            "history": as_tensor(json.dumps(state.history).encode()),
+        }
+        with open_output(self._path) as file:
+            file.write(pack(_KIND, {"run": self._run, "counters": counters}, tensors))
+
+    def restore(self, state: RunState) -> bool:
+        """Fills `state` in place, and tells whether there was a file to do it from."""
+        if not os.path.exists(self._path):
+            return False
+        with open_raw(self._path) as raw:
+            content = Decompressed(raw, self._path).read()
+        with naming_file(self._path), unpacked(_KIND, content) as (description, tensors):
+            changed = [name for name in self._run if description["run"][name] != self._run[name]]
+            if not changed:
+                for name, tensor in state.tensors().items():
+                    tensor[...] = tensors[name]
+                state.history.extend(json.loads(tensors["history"].tobytes()))
+                state.best_loss, state.setbacks, state.checked_step = description["counters"]
+                return True
+        raise InputError(
+            f"{self._path} is the checkpoint of a run with another {', '.join(changed)}; "
+            "repeat that run's settings, or name another file"
+        )

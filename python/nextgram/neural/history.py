@@ -1,0 +1,64 @@
+"""What happened in a training run."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from nextgram.errors import InputError, import_extra
+from nextgram.files import StrPath, checked_path, format_suffix, open_output
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Record = dict[str, float]
+
+
+class History(list[Record]):
+    """One record for each step.
+
+    Its keys are `step`, `tokens` and `seconds` (totals so far), `loss` (in nats for each target),
+    `learning_rate`, `gradient_norm` and, where it was measured, `valid_loss`.
+    """
+
+    stopped: str = ""
+    """Why training ended."""
+
+    @property
+    def evaluations(self) -> list[Record]:
+        """The records that have a `valid_loss`."""
+        return [record for record in self if "valid_loss" in record]
+
+    @property
+    def best(self) -> Record | None:
+        """The record with the lowest held-out loss."""
+        return min(self.evaluations, key=lambda record: record["valid_loss"], default=None)
+
+    def plot(self, path: StrPath | None = None) -> Figure:
+        """The training and held-out losses by step, saved as an image if a path is given."""
+        figure: Figure = import_extra("matplotlib.figure", "plots").Figure(layout="constrained")
+        axes = figure.subplots()
+        points = np.array([(record["step"], record["loss"]) for record in self]).reshape(-1, 2)
+        if len(points):
+            smooth = [part.mean(axis=0) for part in np.array_split(points, min(len(points), 200))]
+            axes.plot(*np.transpose(smooth), label="training")
+        held_out = [(record["step"], record["valid_loss"]) for record in self.evaluations]
+        if held_out:
+            axes.plot(*np.transpose(held_out), marker="o", label="held out")
+        axes.set(xlabel="step", ylabel="loss (nats per token)")
+        if len(points):
+            axes.legend()
+        if path is not None:
+            kind = image_format(path := checked_path(path))
+            with open_output(path) as file:
+                figure.savefig(file, format=kind)
+        return figure
+
+
+def image_format(path: str) -> str:
+    """The format that a file's name asks for, if matplotlib is there to draw it."""
+    import_extra("matplotlib", "plots")
+    if (suffix := format_suffix(path)) not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+        raise InputError(f"{path}: the name of a plot must end in .png, .svg, .pdf or .jpg")
+    return suffix[1:]

@@ -1,0 +1,252 @@
+"""A network with its vocabulary and tokenizer, as a `LanguageModel`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextgram import _core
+from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
+from nextgram.files import StrPath, checked_path, format_suffix, open_output
+from nextgram.model.decoding import Tokens
+from nextgram.model.language_model import LanguageModel
+from nextgram.model.word_scores import WordScores
+from nextgram.neural.batch import Floats, Ints
+from nextgram.neural.boundaries import CorrectedScorer, space_sign
+from nextgram.neural.config import Config
+from nextgram.neural.history import History
+from nextgram.neural.network import Network
+from nextgram.neural.scoring import score_ids
+from nextgram.neural.state import NeuralState, next_log10_probs
+from nextgram.neural.storage import Tensors, as_tensor, pack, unpacked
+from nextgram.neural.windows import BEGIN, END, MASK, UNKNOWN, Stream, Windows
+from nextgram.neural.workers import blas_threads
+from nextgram.text.corpus import Text
+from nextgram.text.tokenizer import Tokenizer
+
+_KIND = "neural model"
+_VOCABULARY, _TOKEN_ENDS, _TOKENIZER = (
+    f"nextgram.{name}" for name in ("vocabulary", "token_ends", "tokenizer")
+)
+
+
+class NeuralModel(LanguageModel):
+    """A neural language model, from `neural.train`, `neural.from_pretrained` or `load`.
+
+    A `masked` model has no next-token distribution: its scores are pseudo-log-likelihoods.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        vocab: _core.Vocabulary,
+        tokenizer: Tokenizer,
+        history: History | None = None,
+    ) -> None:
+        super().__init__(vocab, tokenizer, partial(_score, network))
+        self.network = network
+        self.history = History() if history is None else history
+        """The training run that made it, if that was in this process."""
+        if not network.architecture.causal:
+            self._no_next_token = (
+                "a masked model does not predict the next token, and has no perplexity; "
+                "use fill_mask or pseudo_log_likelihood"
+            )
+
+    @property
+    def config(self) -> Config:
+        return self.network.config
+
+    @property
+    def parameters(self) -> int:
+        """How many weights it has."""
+        return self.network.parameters
+
+    @property
+    def nbytes(self) -> int:
+        """The size of its weights."""
+        return sum(weight.nbytes for weight in self.network.weights.values())
+
+    @property
+    def embeddings(self) -> Floats:
+        """A read-only row for each token of `vocab`."""
+        view = self.network.weights["embeddings"].view()
+        view.flags.writeable = False
+        return view
+
+    def description(self) -> dict[str, object]:
+        """What `nextgram info` prints."""
+        sizes = [
+            "dim",
+            "layers",
+            "context",
+            *(["heads"] if self.network.architecture.attends else []),
+        ]
+        return {
+            "arch": self.config.arch,
+            **{name: getattr(self.config, name) for name in sizes},
+            "tokenizer": str(self.tokenizer),
+            "vocabulary": len(self.vocab),
+            "parameters": self.parameters,
+            "bytes": self.nbytes,
+        }
+
+    def neighbors(self, word: str, k: int = 10) -> list[tuple[str, float]]:
+        """The tokens whose embeddings are nearest to the word's, with their cosine similarity.
+
+        A word of several tokens stands for the mean of theirs.
+        """
+        k = check_integer("k", k, 1)
+        if not isinstance(word, str):
+            raise InputTypeError(f"word must be a str, not {type(word).__name__}")
+        # After a space, a subword tokenizer gives the form that a word has inside a sentence.
+        spellings = [self.encode([text]).ids.tolist() for text in (f" {word}", word, [word])]
+        known = [ids for ids in spellings if ids and UNKNOWN not in ids]
+        ids = min(known, key=len) if known else [self.vocab.index(word)]
+        table = self.embeddings
+        query = table[ids].mean(axis=0)
+        lengths = np.sqrt(np.einsum("ij,ij->i", table, table)) * np.linalg.norm(query)
+        cosines = table @ query / np.maximum(lengths, np.finfo(np.float32).tiny)
+        skipped = {UNKNOWN, BEGIN, END, self.config.mask_id, *ids}
+        nearest = np.argsort(-cosines, kind="stable")[: k + len(skipped)].tolist()
+        return [(self.vocab[i], float(cosines[i])) for i in nearest if i not in skipped][:k]
+
+    def fill_mask(self, text: Text, k: int = 5) -> list[tuple[str, float]]:
+        """The likeliest tokens for the one `[MASK]` in the text, with their probabilities."""
+        mask_id, k = self._require_masked(), check_integer("k", k, 1)
+        if isinstance(text, str):  # a tokenizer may take the marker apart
+            pieces = self.encode([piece.rstrip() for piece in text.split(MASK)])
+            words = np.insert(pieces.ids, pieces.offsets[1:-1], mask_id)
+        else:
+            words = self.encode([text]).ids
+        stream = Stream.marked(words.astype(np.int64), np.array([0, len(words)]))
+        places = np.flatnonzero(stream.ids == mask_id)
+        if len(places) != 1:
+            raise InputError(f"the text must hold one {MASK}, not {len(places)}")
+        batch = Windows.masking(stream, places, self.config.context, mask_id).batch()
+        with blas_threads(threads := _core.engine_threads()):
+            log_probs = self.network.log_probs(batch, threads=threads)[0]
+        best = np.argsort(-log_probs, kind="stable")[: k + 4].tolist()
+        words_only = [i for i in best if i not in (UNKNOWN, BEGIN, END, mask_id)]
+        return [(self.vocab[i], float(np.exp(log_probs[i]))) for i in words_only[:k]]
+
+    def pseudo_log_likelihood(self, text: Text) -> float:
+        """The sum of each token's log10 probability when it alone is masked (Salazar et al. 2020).
+
+        It ranks texts, but is no probability, and cannot be set beside a causal model's score.
+        """
+        self._require_masked()
+        return self.score(text)
+
+    def _require_masked(self) -> int:
+        if self.config.mask_id is None:
+            raise InputError(f"this needs a masked model; a {self.config.arch} model has `predict`")
+        return self.config.mask_id
+
+    def start(self, bos: bool = True) -> NeuralState:
+        self._check_next_token()
+        empty = NeuralState.empty(self.network)
+        return empty.followed_by(self.network, [BEGIN]) if bos else empty
+
+    def advance(self, state: NeuralState, token: str | int) -> tuple[float, NeuralState]:
+        log10_probs, states = self.advance_batch([state], [token])
+        return float(log10_probs[0]), states[0]
+
+    def advance_batch(
+        self, states: Iterable[NeuralState], tokens: Tokens
+    ) -> tuple[NDArray[np.float64], list[NeuralState]]:
+        states, ids = list(states), _core.ids_of(self.vocab, tokens)
+        if len(states) != len(ids):
+            raise InputError(f"give one token for each state, not {len(ids)} for {len(states)}")
+        rows = self._next_log10_probs(states)
+        log10_probs = np.array([row[i] for row, i in zip(rows, ids, strict=True)], np.float64)
+        return log10_probs, self._extend(states, ids)
+
+    def _states_after(self, contexts: Sequence[list[int]]) -> list[NeuralState]:
+        empty = self.start(bos=False)
+        known = [context[1:] if context[0] < 0 else context for context in contexts]
+        return [empty.followed_by(self.network, ids) if ids else empty for ids in known]
+
+    def _extend(self, states: Sequence[NeuralState], ids: Sequence[int]) -> list[NeuralState]:
+        return [s.followed_by(self.network, [int(i)]) for s, i in zip(states, ids, strict=True)]
+
+    def _next_log10_probs(self, states: Sequence[NeuralState]) -> list[Floats]:
+        self._check_next_token()
+        for state in states:
+            if not isinstance(state, NeuralState):
+                raise InputTypeError(f"expected a state of this model, not {type(state).__name__}")
+        with blas_threads(threads := _core.engine_threads()):
+            return next_log10_probs(self.network, states, threads)
+
+    def score_words_batch(
+        self,
+        texts: Iterable[Text],
+        bos: bool = True,
+        eos: bool = True,
+        threads: int | None = None,
+        *,
+        boundary_correction: bool = True,
+    ) -> list[WordScores]:
+        if boundary_correction and self._corrected is not None:
+            return self._corrected.score_words_batch(texts, bos, eos, threads)
+        return super().score_words_batch(texts, bos, eos, threads)
+
+    @cached_property
+    def _corrected(self) -> LanguageModel | None:
+        """This model with the word-boundary correction in its token scores, if it needs that."""
+        sign = space_sign(self.tokenizer) if self.network.architecture.causal else None
+        scorer = sign and CorrectedScorer(self.network, self.vocab, sign)
+        return LanguageModel(self.vocab, self.tokenizer, scorer) if scorer else None
+
+    def save(self, path: StrPath) -> None:
+        """Write one safetensors file, with the vocabulary and the tokenizer, atomically."""
+        path = checked_path(path)
+        check_output_name(path)
+        with open_output(path) as file:
+            file.write(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
+        tokens = [token.encode(errors="surrogateescape") for token in self.vocab]
+        text: Tensors = {
+            _VOCABULARY: as_tensor(b"".join(tokens)),
+            _TOKEN_ENDS: np.cumsum([len(token) for token in tokens], dtype=np.int64),
+            _TOKENIZER: as_tensor(self.tokenizer.to_bytes()),
+        }
+        return pack(_KIND, {"config": asdict(self.config)}, {**self.network.weights, **text})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> NeuralModel:
+        with unpacked(_KIND, content) as (description, tensors):
+            text, ends = tensors.pop(_VOCABULARY).tobytes(), tensors.pop(_TOKEN_ENDS).tolist()
+            vocab = _core.Vocabulary([text[begin:end] for begin, end in pairwise([0, *ends])])
+            tokenizer = Tokenizer.from_bytes(tensors.pop(_TOKENIZER).tobytes())
+            network = Network(Config(**description["config"]), tensors)
+            if len(vocab) != network.config.vocab_size:
+                raise FormatError("its vocabulary does not fit its weights")
+            network.check()
+        return cls(network, vocab, tokenizer)
+
+    def __reduce__(self) -> tuple[Callable[..., NeuralModel], tuple[Any, ...]]:
+        return type(self), (self.network, self.vocab, self.tokenizer, self.history)
+
+    def __repr__(self) -> str:
+        return (
+            f"<NeuralModel: {self.config.arch}, {len(self.vocab):,} words, "
+            f"{self.parameters:,} parameters, {self.nbytes / 1e6:,.1f} MB>"
+        )
+
+
+def check_output_name(path: str) -> None:
+    if format_suffix(path) in (".arpa", ".lm"):
+        raise InputError(f"{path}: ARPA cannot hold a neural model; name it .safetensors")
+
+
+def _score(network: Network, ids: NDArray[np.int32], offsets: Ints) -> tuple[Floats, None]:
+    return score_ids(network, ids, offsets, _core.engine_threads()).log10_probs, None

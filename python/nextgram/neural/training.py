@@ -1,0 +1,192 @@
+"""From text to a neural model."""
+
+from __future__ import annotations
+
+from dataclasses import fields, replace
+from difflib import get_close_matches
+from typing import Any, Literal, TypeGuard
+
+import numpy as np
+
+from nextgram import _core
+from nextgram.errors import InputError, InputTypeError, check_integer
+from nextgram.files import StrPath, checked_path, refuse_overwriting
+from nextgram.neural.architectures import architecture
+from nextgram.neural.config import Config, Recipe
+from nextgram.neural.examples import Examples, MaskedTokens, NextTokens
+from nextgram.neural.loop import Callback, fit
+from nextgram.neural.model import NeuralModel
+from nextgram.neural.network import IMPOSSIBLE_LOGIT, Network
+from nextgram.neural.windows import BEGIN, MASK, Stream, Windows
+from nextgram.progress import Job, running
+from nextgram.text.corpus import CorpusLike, paths_of
+from nextgram.text.token_stream import Tokenization, TokenOptions
+from nextgram.text.tokenizer import Tokenizer
+
+DEFAULT_MAX_VOCAB = 20_000
+
+_SHAPE = {field.name for field in fields(Config)} - {"arch", "vocab_size", "mask_id"}
+_RECIPE = {field.name for field in fields(Recipe)}
+_TOKENS = set(TokenOptions.__annotations__)
+
+_HELD_OUT_SHARE = 0.05
+_FEWEST_HELD_OUT_TOKENS = 500  # fewer say too little to stop by
+_MOST_HELD_OUT_TOKENS = 20_000
+_WITHOUT_LAST_WORD_FLAG = 0x7FFF_FFFF
+
+
+def train(
+    corpus: CorpusLike,
+    arch: str | None = None,
+    *,
+    valid: CorpusLike | Literal[False] | None = None,
+    init: NeuralModel | None = None,
+    callback: Callback | None = None,
+    checkpoint: StrPath | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> NeuralModel:
+    """Train a neural language model. Ctrl-C ends the run and returns the best weights so far.
+
+    Args:
+        corpus: A path, an iterable of texts or a `Corpus`.
+        arch: "feedforward", "average", "conv", "rnn", "lstm" (the default), "transformer" or
+            "masked".
+        valid: The text that decides when to stop and which weights to keep. By default it is held
+            out of the corpus; False trains on everything and keeps the last weights.
+        init: A trained or pretrained model to continue from. It is left as it is.
+        callback: Gets each step's record, as in `history`, and ends the run by returning True.
+        checkpoint: A file that keeps the run's state. If it exists, the run resumes from it.
+        threads: How many to use; by default, one per core.
+        options: The network's shape (`dim`, `layers`, `heads`, `context`, `order` and the rest of
+            `Config`), the recipe (`max_steps`, `max_minutes`, `batch_size`, `seed` and the rest of
+            `Recipe`), and the tokenizer and vocabulary, as for `nextgram.train`.
+    """
+    shape, settings, tokens = _sorted_options(options)
+    if checkpoint is not None:
+        inputs = [*paths_of(corpus), *(paths_of(valid) if _is_given(valid) else [])]
+        refuse_overwriting(checked_path(checkpoint), inputs)
+    with running(threads) as job:
+        if init is None:
+            model, recipe, stream = _untrained(corpus, arch or "lstm", shape, settings, tokens, job)
+        else:
+            model = _copy_of(init, {**shape, **({"arch": arch} if arch else {})}, tokens)
+            recipe = default_recipe(model.config, continued=True, **settings)
+            stream = _read(corpus, model, job)
+        windows = _windows(stream, model.config)
+        held_out = None
+        if _is_given(valid):
+            held_out = _windows(_read(valid, model, job), model.config)
+        elif valid is None:
+            windows, held_out = _hold_out(windows, recipe.seed)
+    model.history = fit(
+        model.network,
+        _examples(windows, model.config),
+        recipe,
+        None if held_out is None else _examples(held_out, model.config),
+        continued=init is not None,
+        callback=callback,
+        checkpoint=checkpoint,
+        threads=threads,
+    )
+    return model
+
+
+def default_recipe(config: Config, continued: bool = False, **settings: Any) -> Recipe:
+    """The architecture's recipe, fitted to the network, with `settings` in place of its own."""
+    defaults = architecture(config.arch).defaults
+    recipe = {name: value for name, value in defaults.items() if name in _RECIPE}
+    # A wider network needs smaller steps, and one that is already trained smaller ones still.
+    narrowness = min(1.0, defaults["dim"] / config.dim)
+    if settings.get("optimizer") == "sgd":
+        recipe |= {"learning_rate": 1.0, "weight_decay": 0.0}
+    recipe["learning_rate"] *= narrowness**1.5 / 4 if continued else narrowness
+    return Recipe(**recipe | settings)
+
+
+def _is_given(valid: object) -> TypeGuard[CorpusLike]:
+    return valid is not None and valid is not False
+
+
+def _sorted_options(options: dict[str, Any]) -> list[dict[str, Any]]:
+    groups = _SHAPE, _RECIPE, _TOKENS
+    known = sorted(set.union(*groups))
+    for name in options:
+        if name not in known:
+            choices = get_close_matches(name, known) or known
+            raise InputTypeError(f"there is no option {name!r}; try {', '.join(choices)}")
+    return [{name: options[name] for name in options if name in group} for group in groups]
+
+
+def _untrained(
+    corpus: CorpusLike,
+    arch: str,
+    shape: dict[str, Any],
+    settings: dict[str, Any],
+    tokens: dict[str, Any],
+    job: Job,
+) -> tuple[NeuralModel, Recipe, Stream]:
+    kind = architecture(arch)
+    shape = {name: kind.defaults[name] for name in _SHAPE & kind.defaults.keys()} | shape
+    shape.setdefault("hidden", kind.widening * check_integer("dim", shape["dim"], 1))
+    config = Config(arch, vocab_size=3, **shape)  # checked before the corpus is read
+    recipe = default_recipe(config, **settings)
+    if tokens.get("vocab") is None and tokens.get("tokenizer") not in ("byte", Tokenizer("byte")):
+        tokens = {"max_vocab": DEFAULT_MAX_VOCAB} | tokens
+    tokenization = Tokenization(**tokens)
+    read = tokenization.read(corpus, job)
+    vocab = read.vocab if kind.causal else _core.Vocabulary([*read.vocab, MASK])
+    config = replace(
+        config, vocab_size=len(vocab), mask_id=None if kind.causal else vocab.index(MASK)
+    )
+
+    stream = _stream(read)
+    network = Network.create(config, recipe.seed)
+    # Starting as a unigram model saves the first few hundred steps.
+    counts = np.bincount(stream.ids, minlength=len(vocab)) + 1
+    network.weights["output.bias"][:] = np.log(counts / counts.sum())
+    network.weights["output.bias"][BEGIN] = IMPOSSIBLE_LOGIT
+    return NeuralModel(network, vocab, tokenization.tokenizer), recipe, stream
+
+
+def _copy_of(init: NeuralModel, shape: dict[str, Any], tokens: dict[str, Any]) -> NeuralModel:
+    if not isinstance(init, NeuralModel):
+        raise InputTypeError(
+            f"init must be a neural model, not {type(init).__name__}; "
+            "open one with ng.load or ng.neural.from_pretrained"
+        )
+    if changed := [name for name in shape if shape[name] != getattr(init.config, name)] + [*tokens]:
+        raise InputError(f"init fixes the shape and the vocabulary; leave out {', '.join(changed)}")
+    network = Network.create(init.config, seed=0, start=init.network.weights)
+    return NeuralModel(network, init.vocab, init.tokenizer)
+
+
+def _read(corpus: CorpusLike, model: NeuralModel, job: Job) -> Stream:
+    """A corpus in the model's ids. A token stream numbers even a fixed vocabulary by counts."""
+    read = Tokenization(tokenizer=model.tokenizer, vocab=model.vocab).read(corpus, job)
+    stream, ours = _stream(read), np.array([model.vocab.index(t) for t in read.vocab], np.int32)
+    return replace(stream, ids=ours[stream.ids])
+
+
+def _stream(read: _core.TokenStream) -> Stream:
+    ids = (read.ids & _WITHOUT_LAST_WORD_FLAG).view(np.int32)
+    begins = np.flatnonzero(ids == BEGIN)
+    return Stream(ids, begins, np.append(begins[1:], len(ids)))
+
+
+def _windows(stream: Stream, config: Config) -> Windows:
+    cut = Windows.disjoint if config.mask_id is None else Windows.covering
+    return cut(stream, config.context)
+
+
+def _examples(windows: Windows, config: Config) -> Examples:
+    return NextTokens(windows) if config.mask_id is None else MaskedTokens(windows, config.mask_id)
+
+
+def _hold_out(windows: Windows, seed: int) -> tuple[Windows, Windows | None]:
+    tokens = min(_HELD_OUT_SHARE * windows.lengths.sum(), _MOST_HELD_OUT_TOKENS)
+    order = np.random.default_rng([seed, 3]).permutation(len(windows))
+    count = int(np.searchsorted(np.cumsum(windows.lengths[order]), tokens))
+    if tokens < _FEWEST_HELD_OUT_TOKENS or count == 0:
+        return windows, None
+    return windows.subset(np.sort(order[count:])), windows.subset(np.sort(order[:count]))

@@ -1,0 +1,225 @@
+"""Networks on ids, against the float64 reference and finite differences."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nextgram import _core
+from nextgram.neural.architectures import ARCHITECTURES
+from nextgram.neural.batch import NO_TARGET, Batch, offsets_of
+from nextgram.neural.cache import Cache
+from nextgram.neural.config import Config
+from nextgram.neural.network import Network
+from nextgram.neural.optimizer import batch_gradient
+from nextgram.neural.workers import Workers
+from reference.networks import ACTIVATIONS, Reference
+
+CAUSAL = [name for name, architecture in ARCHITECTURES.items() if architecture.causal]
+
+
+def random_network(arch, **shape):
+    """Unlike a new network's, its biases and gains are random and no layer starts small."""
+    shape = {"vocab_size": 131, "dim": 22, "hidden": 37, "layers": 2, "heads": 2, **shape}
+    network = Network.create(Config(arch, mask_id=None if arch in CAUSAL else 2, **shape), seed=1)
+    random = np.random.default_rng(2)
+    for weight in network.weights.values():
+        weight += random.normal(0, 0.5 / weight.shape[-1] ** 0.5, weight.shape).astype(np.float32)
+    return network
+
+
+def random_batch(network, lengths, skipped=0.2):
+    random, offsets = np.random.default_rng(3), offsets_of(np.array(lengths))
+    ids, targets = random.integers(network.config.vocab_size, size=(2, offsets[-1]))
+    skip = random.random(len(ids)) < skipped
+    skip[offsets[:-1]] = False
+    return Batch(ids, offsets, np.where(skip, NO_TARGET, targets))
+
+
+def reference_log_probs(reference, batch):
+    rows = [reference.log_probs(batch.ids[start:end]) for start, end in pairwise(batch.offsets)]
+    return np.vstack(rows)[batch.target_rows]
+
+
+def reference_loss(reference, batch):
+    log_probs = reference_log_probs(reference, batch)
+    return -log_probs[np.arange(len(log_probs)), batch.targets[batch.target_rows]].mean()
+
+
+def gradient_of(network, batch, threads=1, **options):
+    with Workers(threads) as workers:
+        return batch_gradient(network, batch, workers, **options)
+
+
+def assert_scores_match(network, batch, threads=1):
+    expected = reference_log_probs(Reference(network.config, network.weights), batch)
+    targets = batch.targets[batch.target_rows]
+    marked = (np.arange(network.config.vocab_size) % 3 == 1).astype(np.float32)
+    log_probs, ranks_first, marked_share = network.score(batch, threads, marked)
+    np.testing.assert_allclose(marked_share, np.exp(expected) @ marked, rtol=1e-4)
+    np.testing.assert_allclose(log_probs, expected[np.arange(len(targets)), targets], atol=1e-4)
+    np.testing.assert_array_equal(ranks_first, expected.argmax(axis=1) == targets)
+    np.testing.assert_allclose(network.log_probs(batch, threads=threads), expected, atol=1e-4)
+
+
+def assert_gradients_match(network, batch):
+    loss, gradients, norm = gradient_of(network, batch)
+    reference = Reference(network.config, network.weights)
+    assert loss == pytest.approx(reference_loss(reference, batch), rel=1e-5)
+    assert norm == pytest.approx(np.sqrt(sum((g**2).sum() for g in gradients.values())), rel=1e-5)
+    assert gradients.keys() == network.weights.keys()
+    random, step = np.random.default_rng(4), 1e-7
+    for name, gradient in gradients.items():
+        assert gradient.dtype == np.float32
+        direction, weight = random.normal(size=gradient.shape), reference.weights[name]
+        losses = []
+        for sign in (1, -1):
+            reference.weights[name] = weight + sign * step * direction
+            losses.append(reference_loss(reference, batch))
+        reference.weights[name] = weight
+        slope = (losses[0] - losses[1]) / (2 * step)
+        tolerance = 1e-4 * float(np.linalg.norm(gradient)) + 1e-7
+        assert (gradient * direction).sum() == pytest.approx(slope, abs=tolerance), name
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+@settings(max_examples=8)
+@given(
+    lengths=st.lists(st.integers(1, 110), min_size=1, max_size=4),
+    head_width=st.integers(2, 50),
+    vocab_size=st.integers(3, 200) | st.integers(1500, 3500),
+    tied=st.booleans(),
+)
+def test_scores_match_the_reference(arch, lengths, head_width, vocab_size, tied):
+    network = random_network(
+        arch, dim=2 * head_width, vocab_size=vocab_size, tied=tied, activation="gelu_tanh"
+    )
+    assert_scores_match(network, random_batch(network, lengths))
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+def test_gradients_match_finite_differences(arch):
+    network = random_network(arch, activation="tanh")
+    assert_gradients_match(network, random_batch(network, [5, 1, 110, 17, 2, 49, 70]))
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_every_activation_with_an_untied_output(activation):
+    network = random_network("feedforward", activation=activation, tied=False)
+    batch = random_batch(network, [9, 4])
+    assert_scores_match(network, batch)
+    assert_gradients_match(network, batch)
+
+
+@pytest.mark.parametrize("arch", ["lstm", "transformer"])
+def test_every_instruction_set(arch, vector_variant):
+    network = random_network(arch, dim=94, layers=1, activation="gelu_tanh")
+    batch = random_batch(network, [50, 3, 20])
+    assert_scores_match(network, batch)
+    assert_gradients_match(network, batch)
+
+
+def test_kernels_that_start_threads():
+    network = random_network(
+        "transformer", dim=256, hidden=256, layers=1, vocab_size=4000, context=190
+    )
+    assert_scores_match(network, random_batch(network, [190]), threads=3)
+
+
+def test_the_gradient_with_dropout_matches_finite_differences():
+    network = random_network("transformer")
+    batch = random_batch(network, [9, 4, 12])
+    options = {"dropout": 0.3, "seed": 5}
+    loss, gradients, norm = gradient_of(network, batch, **options)
+    assert loss != pytest.approx(gradient_of(network, batch)[0], abs=1e-3)
+    losses = []
+    for step in (0.01, -0.02):
+        for name, gradient in gradients.items():
+            network.weights[name] += step / norm * gradient
+        losses.append(gradient_of(network, batch, **options)[0])
+    assert (losses[0] - losses[1]) / 0.02 == pytest.approx(norm, rel=1e-2)
+
+
+def test_dropout_drops_its_share_independently_and_keeps_the_mean():
+    ones, kept = np.ones((400, 300), np.float32), np.empty((400, 300), np.float32)
+    _core.dropout(ones, None, 0.25, 7, 0, kept)
+    assert (kept == 0).mean() == pytest.approx(0.25, abs=0.005)
+    assert kept.mean() == pytest.approx(1, abs=0.01)
+    for neighbours in (np.roll(kept, 1, axis=0), np.roll(kept, 1, axis=1)):
+        assert abs(np.corrcoef(kept.ravel(), neighbours.ravel())[0, 1]) < 0.02
+
+
+@pytest.mark.parametrize("arch", ARCHITECTURES)
+@pytest.mark.parametrize("lengths", [[40] * 12, [100] * 50], ids=["one wave", "two waves"])
+def test_threads_do_not_change_the_gradient(arch, lengths):
+    network = random_network(arch)
+    batch = random_batch(network, lengths)
+    loss, expected, norm = gradient_of(network, batch, threads=1, dropout=0.2)
+    for threads in (2, 3):
+        same_loss, gradients, same_norm = gradient_of(network, batch, threads, dropout=0.2)
+        assert (same_loss, same_norm) == pytest.approx((loss, norm), rel=1e-5)
+        for name in expected:
+            np.testing.assert_allclose(gradients[name], expected[name], atol=1e-5 * norm)
+
+
+@pytest.mark.parametrize("arch", CAUSAL)
+def test_later_tokens_change_no_earlier_score(arch):
+    network = random_network(arch)
+    batch = random_batch(network, [60], skipped=0)
+    before = network.score(batch)[0]
+    batch.ids[31:] = (batch.ids[31:] + 1) % network.config.vocab_size
+    after = network.score(batch)[0]
+    np.testing.assert_array_equal(after[:31], before[:31])
+    assert after[31] != before[31]
+
+
+@pytest.mark.parametrize("arch", CAUSAL)
+def test_a_cache_gives_the_same_layers_in_pieces_and_in_branches(arch):
+    network = random_network(arch)
+    ids = random_batch(network, [70]).ids
+    whole = network.layers(Batch.of([ids]))[-1]
+    cache = Cache()
+    for start, end in pairwise([0, 3, 4, 5, 60, 61, 70]):
+        if start % 2:  # another continuation comes first, and takes the shared buffers
+            network.layers(Batch.of([[1, 2]]), caches=[cache.continued(2)])
+        parent, cache = cache, cache.continued(end - start)
+        piece = network.layers(Batch.of([ids[start:end]]), caches=[cache])[-1]
+        network.layers(Batch.of([[2]]), caches=[parent.continued(1)])
+        np.testing.assert_allclose(piece, whole[start:end], atol=1e-4)
+
+
+@pytest.mark.parametrize("arch", ["transformer", "masked"])
+def test_attention_maps(arch):
+    network, maps = random_network(arch), []
+    batch = random_batch(network, [55])
+    network.layers(batch, attention_maps=maps)
+    reference = Reference(network.config, network.weights)
+    reference.log_probs(batch.ids)
+    np.testing.assert_allclose(maps, reference.attention_maps, atol=1e-5)
+
+
+def test_adamw_follows_its_definition():
+    random = np.random.default_rng(0)
+    weight = random.standard_normal(300_001, np.float32)
+    moments = np.zeros_like(weight), np.zeros_like(weight)
+    expected, mean, square = weight.astype(np.float64), 0, 0
+    for step in (1, 2, 3):
+        gradient = random.standard_normal(len(weight), np.float32)
+        _core.adamw(weight, gradient, *moments, step, 0.01, 0.1, 0.5, 2)
+        mean = 0.9 * mean + 0.1 * (0.5 * gradient)
+        square = 0.999 * square + 0.001 * (0.5 * gradient) ** 2
+        update = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+        expected -= 0.01 * (update + 0.1 * expected)
+    np.testing.assert_allclose(weight, expected, atol=1e-5)
+
+
+def test_kernels_refuse_arrays_that_do_not_fit():
+    x = np.ones((4, 6), np.float32)
+    with pytest.raises(ValueError, match="do not fit"):
+        _core.add_rows(x, np.array([0, 1, 2, 4]), x.copy())
+    with pytest.raises(ValueError, match="do not fit"):
+        _core.attend(x, np.array([0, 5]), 1, True, np.ones((4, 2), np.float32), 1)
+    with pytest.raises(TypeError):
+        _core.project(x.astype(np.float64), x, np.ones((4, 4), np.float32), 1)
