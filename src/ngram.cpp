@@ -7,6 +7,9 @@ namespace {
 
 void register_table(py::module_& module) {
   py::class_<BackoffTable>(module, "BackoffTable")
+      .def_property_readonly(
+          "sizes",
+          [](const BackoffTable& self) -> std::vector<uint64_t> { return self.trie->sizes(); })
       .def(
           "write_arpa",
           [](const BackoffTable& self, py::handle write, Job& job) {
@@ -39,23 +42,14 @@ void register_table(py::module_& module) {
       WithoutGil());
 }
 
-ModelFile read_model(py::handle readinto) {
-  constexpr size_t kReadBytes = size_t{1} << 20;
-  const ByteSource source = source_of(readinto);
-  Buffer<std::byte> image;
-  for (size_t size = 1; size > 0; image.extend(size)) {
-    image.reserve(image.size() + kReadBytes);
-    size = source({reinterpret_cast<char*>(image.end()), kReadBytes});
-  }
-  return ModelFile(Image::own(std::move(image)));
-}
-
 void register_model_file(py::module_& module) {
   module.attr("MAGIC") = py::bytes(Container::kMagic);
   add_state_methods(
       py::class_<ModelFile>(module, "ModelFile")
           .def_static("map", [](int descriptor) { return ModelFile(Image::map(descriptor)); })
-          .def_static("read", &read_model)
+          .def_static(
+              "read",
+              [](py::handle readinto) { return ModelFile(Image::read(source_of(readinto))); })
           .def_property_readonly("scorer",
                                  [](const ModelFile& self) {
                                    return std::const_pointer_cast<Scorer>(

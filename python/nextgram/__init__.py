@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from nextgram.model.evaluation import Evaluation as Evaluation
     from nextgram.model.language_model import LanguageModel as LanguageModel
     from nextgram.model.word_scores import WordScores as WordScores
+    from nextgram.ngram.choosing import sweep as sweep
+    from nextgram.ngram.count_sources import load_counts as load_counts
+    from nextgram.ngram.counts import Counts as Counts
+    from nextgram.ngram.counts import count as count
     from nextgram.ngram.model import NgramModel as NgramModel
     from nextgram.ngram.training import train as train
     from nextgram.text.corpus import Corpus as Corpus
@@ -33,6 +37,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
     "Corpus": "text.corpus",
+    "Counts": "ngram.counts",
     "Encoded": "_core",
     "Evaluation": "model.evaluation",
     "FileError": "errors",
@@ -50,10 +55,13 @@ _HOMES = {
     "Vocabulary": "_core",
     "WordScores": "model.word_scores",
     "compare": "analysis.comparison",
+    "count": "ngram.counts",
     "load": "loading",
+    "load_counts": "ngram.count_sources",
     "mix": "mixing",
     "neural": "neural",
     "split": "text.splitting",
+    "sweep": "ngram.choosing",
     "train": "ngram.training",
 }
 __all__ = list(_HOMES)

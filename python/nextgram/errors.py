@@ -17,6 +17,7 @@ __all__ = [
     "NextgramError",
     "NextgramWarning",
     "check_integer",
+    "check_number",
     "import_extra",
     "warn",
 ]
@@ -60,4 +61,14 @@ def check_integer(name: str, value: object, low: int, high: int | None = None) -
     if number < low or (high is not None and number > high):
         allowed = f"at least {low}" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be {allowed}, not {number}")
+    return number
+
+
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    """Return an argument as a float, or refuse it by name."""
+    if isinstance(value, bool) or not hasattr(value, "__float__"):
+        raise InputTypeError(f"{name} must be a number, not {type(value).__name__}")
+    number: float = value.__float__()
+    if not low <= number <= high:
+        raise InputError(f"{name} must be from {low:g} to {high:g}, not {number:g}")
     return number

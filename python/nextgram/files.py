@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING, Literal, cast
 
@@ -116,6 +116,15 @@ class Decompressed(io.RawIOBase):
     def report(self, stage: str, progress: Progress) -> None:
         done = self._size_read if self._stored_size is None else self._raw.tell()
         progress(stage, done, self._stored_size, "B")
+
+    def reporting_reader(self, progress: Progress) -> "Callable[[WriteableBuffer], int]":
+        """`readinto`, for the engine to call."""
+
+        def readinto(buffer: "WriteableBuffer") -> int:
+            self.report("reading", progress)
+            return self.readinto(buffer)
+
+        return readinto
 
     def readable(self) -> bool:
         return True

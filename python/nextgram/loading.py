@@ -22,8 +22,6 @@ from nextgram.progress import Job, running
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
 
 if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
     from nextgram.neural.model import NeuralModel
 
 _HUB_PREFIX = "hf:"
@@ -92,11 +90,7 @@ def _read(path: str, job: Job, tokenizer: Tokenizer) -> "NgramModel | NeuralMode
         if path != STANDARD_STREAM and regular_size(raw) and raw.peek().startswith(_core.MAGIC):
             return NgramModel(_core.ModelFile.map(raw.fileno()), path)
         file = Decompressed(raw, name)
-
-        def readinto(buffer: "WriteableBuffer") -> int:
-            file.report("reading", job.progress)
-            return file.readinto(buffer)
-
+        readinto = file.reporting_reader(job.progress)
         if file.starts_with(_core.MAGIC):
             return NgramModel(_core.ModelFile.read(readinto))
         if _SAFETENSORS.match(file.peek()):

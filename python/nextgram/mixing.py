@@ -9,6 +9,9 @@ from nextgram import _core
 from nextgram.errors import InputError, InputTypeError
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
+from nextgram.ngram.draft import Draft
+from nextgram.ngram.model import NgramModel
+from nextgram.ngram.smoothing import check_backs_off
 from nextgram.progress import running
 from nextgram.text.corpus import CorpusLike, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
@@ -71,6 +74,33 @@ class MixedModel(LanguageModel):
     def weights(self) -> tuple[float, ...]:
         """One for each of `models`. They sum to 1."""
         return self._weights
+
+    def merge(self, *, threads: int | None = None) -> NgramModel:
+        """One n-gram model in place of a mix of back-off models, as SRILM makes it.
+
+        It has the mix's exact probability for every n-gram that a member stores. Its back-offs are
+        new, so other n-grams come close.
+        """
+        members = self._backoff_members()
+        for member in members:
+            member.verify(threads=threads)
+        with running(threads) as job:
+            tables = [member._draft(job).table for member in members]
+            merged = _core.merge_mixture(self._mixture, tables, job)
+            del tables
+            return NgramModel(Draft(merged, self.tokenizer, "mixed").build(job))
+
+    def _backoff_members(self) -> list[NgramModel]:
+        members = []
+        for model in self._models:
+            if isinstance(model, MixedModel):
+                members += model._backoff_members()
+            elif isinstance(model, NgramModel):
+                check_backs_off(model.smoothing, "merged", "use the mix as it is")
+                members.append(model)
+            else:
+                raise InputError(f"only n-gram models merge, not {model!r}; use the mix as it is")
+        return members
 
     def start(self, bos: bool = True) -> MixedState:
         return tuple(model.start(bos) for model in self._models)

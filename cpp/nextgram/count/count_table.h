@@ -5,6 +5,12 @@
 
 namespace nextgram {
 
+inline uint64_t sum(const Column& counts, NodeRange nodes) {
+  uint64_t total = 0;
+  for (NodeIndex node = nodes.begin; node < nodes.end; ++node) total += counts[node];
+  return total;
+}
+
 // How often each n-gram occurs, in sentences wrapped in <s> and </s>.
 struct CountTable {
   Vocabulary vocabulary;
@@ -12,8 +18,20 @@ struct CountTable {
   ByOrder<Column> counts;
   // Whether some n-grams occur more often than the longer ones around them account for.
   bool has_cutoffs = false;
+
+  // How many words and </s> were counted.
+  uint64_t tokens() const { return sum(counts[1], {0, counts[1].size()}) - counts[1][kBegin]; }
 };
 
 CountTable count_ngrams(TokenStream corpus, unsigned order, Job& job);
+
+// The orders up to `order`, which is at most the table's.
+CountTable truncated(const CountTable& table, unsigned order);
+
+// Counts from files may add up to this, which a double still holds exactly.
+inline constexpr uint64_t kLargestTotal = uint64_t{1} << 53;
+
+// total + count. Throws InputError past kLargestTotal.
+uint64_t checked_total(uint64_t total, uint64_t count);
 
 }  // namespace nextgram

@@ -57,6 +57,13 @@ struct NgramTrie {
   // The n-gram of which `child` is a continuation.
   NodeIndex parent(unsigned n, NodeIndex child) const;
 
+  // The n-grams whose first word is `word`.
+  NodeRange starting_with(WordId word, unsigned n) const {
+    NodeRange nodes{word, word + 1};
+    for (unsigned k = 1; k < n; ++k) nodes = children(k, nodes);
+    return nodes;
+  }
+
   // Calls task(contexts, worker) on ranges of n-grams with about equally many continuations.
   // Childless n-grams at the start of the order may be left out.
   void for_context_ranges(unsigned n, Job& job,

@@ -9,4 +9,11 @@ namespace nextgram {
 // not read when n is 2.
 Column suffix_links(const NgramTrie& trie, unsigned n, const Column& shorter, Job& job);
 
+// Those of every order at once. The 1-grams have none.
+inline ByOrder<Column> all_suffix_links(const NgramTrie& trie, Job& job) {
+  ByOrder<Column> links(trie.order());
+  for (unsigned n = 2; n <= trie.order(); ++n) links[n] = suffix_links(trie, n, links[n - 1], job);
+  return links;
+}
+
 }  // namespace nextgram

@@ -26,8 +26,7 @@ Column adjusted_counts(const CountTable& table, unsigned n, const Column& longer
   const NgramTrie& trie = *table.trie;
   Column adjusted(trie.size(n), table.counts[1][kBegin] + trie.size(1));
   add_to_suffixes(adjusted, longer_links, job, [](NodeIndex) { return 1; });
-  NodeRange openers{kBegin, kBegin + 1};
-  for (unsigned k = 1; k < n; ++k) openers = trie.children(k, openers);
+  const NodeRange openers = trie.starting_with(kBegin, n);
   for (NodeIndex node = openers.begin; node < openers.end; ++node) {
     adjusted.set(node, table.counts[n][node]);
   }

@@ -1,9 +1,10 @@
 #include "nextgram/estimate/estimator.h"
 
 #include "nextgram/base/error.h"
+#include "nextgram/base/simd.h"
 #include "nextgram/count/suffix_links.h"
 #include "nextgram/estimate/adjusted_counts.h"
-#include "nextgram/estimate/logarithms.h"
+#include "nextgram/model/log_math.h"
 #include "nextgram/model/subset.h"
 
 namespace nextgram {
@@ -58,6 +59,7 @@ class Estimator {
     Buffer<uint64_t> counts;
     Buffer<double> shorter;
     Buffer<double> probs;
+    Buffer<double> weights;  // by context
 
     void reset(NodeRange range) {
       nodes = range;
@@ -94,7 +96,7 @@ class Estimator {
 
   void smooth_order(unsigned n, const Column& counts, const Column& links) {
     smoother_.prepare(n, counts);
-    // Contexts without continuations are passed over below.
+    // The ranges below may leave out contexts without continuations.
     if (!model_.rule.is_arpa())
       std::ranges::fill(model_.backoffs[n - 1], model_.rule.unseen_backoff);
     PerWorker<Gathered> scratch(job_);
@@ -121,6 +123,8 @@ class Estimator {
 
   void smooth_contexts(unsigned n, NodeRange contexts, Gathered& gathered) {
     const bool may_lack_some = thresholds_[n] > 0 || table_.has_cutoffs;
+    gathered.weights.resize(contexts.size());
+    std::ranges::fill(gathered.weights, to_prob(model_.rule.unseen_backoff));
     for (NodeIndex context = contexts.begin; context < contexts.end; ++context) {
       const NodeRange children = trie_.children(n - 1, context);
       if (children.empty()) continue;
@@ -133,8 +137,13 @@ class Estimator {
         if (seen.pruned_types == children.size()) continue;
         if (table_.has_cutoffs) add_cut_off(n, context, children, seen);
       }
-      model_.backoffs[n - 1][context] = log10_of(smoother_.smooth(seen, &gathered.probs[first]));
+      gathered.weights[context - contexts.begin] = smoother_.smooth(seen, &gathered.probs[first]);
     }
+    float* const backoffs = model_.backoffs[n - 1].data() + contexts.begin;
+    simd::vectorised([&](auto) {
+      std::ranges::transform(gathered.weights, backoffs,
+                             [](double weight) { return to_log10(weight); });
+    });
   }
 
   void prune(unsigned n, NodeRange nodes, uint64_t* counts, Continuations& seen) const {
@@ -147,10 +156,7 @@ class Estimator {
 
   // The occurrences of a context that no continuation accounts for stand for n-grams seen once.
   void add_cut_off(unsigned n, NodeIndex context, NodeRange children, Continuations& seen) const {
-    uint64_t lost = table_.counts[n - 1][context];
-    for (NodeIndex node = children.begin; node < children.end; ++node) {
-      lost -= table_.counts[n][node];
-    }
+    const uint64_t lost = table_.counts[n - 1][context] - sum(table_.counts[n], children);
     seen.pruned_total += lost;
     seen.pruned_types += lost;
   }
@@ -163,7 +169,11 @@ class Estimator {
 
   void take_logarithms(Buffer<float>& probs) const {
     job_.for_ranges(probs.size(), 1 << 16, [&](size_t begin, size_t end, unsigned) {
-      for (size_t i = begin; i < end; ++i) probs[i] = log10_of(std::min(probs[i], 1.0f));
+      simd::vectorised([&](auto) {
+        for (float& prob : std::span(&probs[begin], end - begin)) {
+          prob = to_log10(std::min(prob, 1.0f));
+        }
+      });
     });
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nextgram/estimate/logarithms.h"
 #include "nextgram/estimate/smoother.h"
+#include "nextgram/model/log_math.h"
 
 namespace nextgram {
 
@@ -17,7 +17,7 @@ class Laplace final : public Smoother {
   explicit Laplace(double k) : k_(k) {}
 
   BackoffRule rule(uint64_t vocabulary_size) const override {
-    return {.unseen_backoff = log10_of(1.0 / vocabulary_size), .is_final = true};
+    return {.unseen_backoff = to_log10(1.0 / vocabulary_size), .is_final = true};
   }
 
   double smooth(const Continuations& seen, double* probs) const override {

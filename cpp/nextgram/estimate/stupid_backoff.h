@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nextgram/estimate/logarithms.h"
 #include "nextgram/estimate/smoother.h"
+#include "nextgram/model/log_math.h"
 
 namespace nextgram {
 
@@ -16,7 +16,7 @@ class StupidBackoff final : public Smoother {
   // Requires 0 < alpha <= 1.
   explicit StupidBackoff(double alpha) : alpha_(alpha) {}
 
-  BackoffRule rule(uint64_t) const override { return {.unseen_backoff = log10_of(alpha_)}; }
+  BackoffRule rule(uint64_t) const override { return {.unseen_backoff = to_log10(alpha_)}; }
 
   double smooth(const Continuations& seen, double* probs) const override {
     const double scale = 1.0 / seen.total();

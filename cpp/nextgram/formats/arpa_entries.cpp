@@ -3,8 +3,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "nextgram/text/fields.h"
-
 namespace nextgram {
 namespace {
 
@@ -38,13 +36,7 @@ void ArpaEntries::parse(Lines lines, unsigned n) {
     const uint64_t number = lines.first_number;
     const std::string_view line = lines.take_line();
     fields.clear();
-    simd::vectorised([&](auto isa) {
-      const auto delimiters = [&](const char* bytes) {
-        return isa.bytes_between(bytes, ' ', ' ') | isa.bytes_between(bytes, '\t', '\t') |
-               isa.bytes_between(bytes, '\r', '\r');
-      };
-      split_fields(line, delimiters, fields);
-    });
+    split_arpa_line(line, fields);
     if (fields.empty()) continue;
     if (fields.size() != n + 1 && fields.size() != n + 2) {
       fail_at_line(number, "a ", n, "-gram has a log probability, ", n, n == 1 ? " word" : " words",

@@ -26,7 +26,7 @@ Buffer<Spelled> spell_tokens(const Vocabulary& vocabulary) {
   Buffer<Spelled> tokens(vocabulary.size());
   for (WordId id = 0; id < vocabulary.size(); ++id) {
     const std::string_view token = vocabulary[id];
-    if (token.empty() || token.find_first_of(kArpaSpace) != token.npos) {
+    if (!is_one_field(token)) {
       throw InputError("ARPA separates tokens with white space, so it cannot hold the token ",
                        excerpt(token), "; save the model as .ngm");
     }

@@ -46,6 +46,15 @@ Image Image::map(int descriptor) {
   return {file->bytes(), file};
 }
 
+Image Image::read(const ByteSource& source) {
+  Buffer<std::byte> bytes;
+  for (size_t size = 1; size > 0; bytes.extend(size)) {
+    bytes.reserve(bytes.size() + kBlockBytes);
+    size = source({reinterpret_cast<char*>(bytes.end()), kBlockBytes});
+  }
+  return own(std::move(bytes));
+}
+
 Image Image::own(Buffer<std::byte> bytes) {
   const auto owned = std::make_shared<const Buffer<std::byte>>(std::move(bytes));
   return {*owned, owned};

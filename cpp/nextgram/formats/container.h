@@ -17,6 +17,7 @@ struct Image {
   std::shared_ptr<const void> owner;
 
   static Image map(int descriptor);
+  static Image read(const ByteSource& source);
   static Image own(Buffer<std::byte> bytes);
 };
 

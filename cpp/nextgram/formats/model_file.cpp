@@ -1,33 +1,36 @@
 #include "nextgram/formats/model_file.h"
 
 #include "nextgram/base/error.h"
+#include "nextgram/formats/size_section.h"
 #include "nextgram/formats/vocabulary_sections.h"
 #include "nextgram/model/hashed_trie.h"
 #include "nextgram/model/packed_trie.h"
+#include "nextgram/model/padded_model.h"
 #include "nextgram/model/stored_model.h"
 
 namespace nextgram {
 namespace {
 
-[[noreturn]] void fail() {
-  throw FormatError("the file is damaged (its sections disagree); copy or build it again");
-}
-
-ByOrder<uint64_t> read_sizes(const Container& file, const Vocabulary& vocabulary) {
-  const auto sizes = view_as<uint64_t>(file.verified_section("sizes"));
-  if (sizes.empty() || sizes.size() > kMaxOrder || sizes[0] != vocabulary.size()) fail();
-  // An n-gram takes at least four bits in any store, which bounds what a reader may allocate.
-  uint64_t room = 2 * file.image().bytes.size();
-  for (const uint64_t size : sizes) {
-    if (size > room) fail();
-    room -= size;
+template <class Store>
+std::shared_ptr<const BackoffModel> model_of(const Container& file, Store store,
+                                             const Vocabulary& vocabulary,
+                                             const ByOrder<uint64_t>& sizes) {
+  const auto rules = view_as<BackoffRule>(file.verified_section("rule"));
+  if (rules.size() != 1) fail_as_inconsistent();
+  std::shared_ptr<const BackoffModel> stored;
+  if (rules[0].is_final) {
+    stored = std::make_shared<StoredModel<Store, FinalBackoff>>(std::move(store), vocabulary, sizes,
+                                                                file.image().owner);
+  } else {
+    stored = std::make_shared<StoredModel<Store>>(std::move(store), vocabulary, sizes,
+                                                  file.image().owner);
   }
-  return {sizes.begin(), sizes.end()};
+  return rules[0].is_arpa() ? stored : std::make_shared<PaddedModel>(stored, rules[0]);
 }
 
 std::span<const Node> read_unigrams(const Container& file, const Vocabulary& vocabulary) {
   const auto unigrams = view_as<Node>(file.section("unigrams"));
-  if (unigrams.size() != vocabulary.size()) fail();
+  if (unigrams.size() != vocabulary.size()) fail_as_inconsistent();
   return unigrams;
 }
 
@@ -35,10 +38,9 @@ std::shared_ptr<const BackoffModel> open_hashed_trie(const Container& file) {
   const Vocabulary vocabulary = read_vocabulary(file);
   const ByOrder<uint64_t> sizes = read_sizes(file, vocabulary);
   const Bytes blocks = file.section("blocks");
-  if (blocks.size() < HashedTrie::kPadding) fail();
-  return std::make_shared<StoredModel<HashedTrie>>(
-      HashedTrie(read_unigrams(file, vocabulary), blocks, sizes.order()), vocabulary, sizes,
-      file.image().owner);
+  if (blocks.size() < HashedTrie::kPadding) fail_as_inconsistent();
+  return model_of(file, HashedTrie(read_unigrams(file, vocabulary), blocks, sizes.order()),
+                  vocabulary, sizes);
 }
 
 Buffer<Node> write_hashed_trie(const BackoffTable& table, ContainerWriter& writer, Job& job) {
@@ -51,16 +53,16 @@ std::shared_ptr<const BackoffModel> open_packed_trie(const Container& file) {
   const Vocabulary vocabulary = read_compact_vocabulary(file);
   const ByOrder<uint64_t> sizes = read_sizes(file, vocabulary);
   const auto value_bits = view_as<uint32_t>(file.verified_section("value-bits"));
-  if (value_bits.size() != 1) fail();
+  if (value_bits.size() != 1) fail_as_inconsistent();
   std::vector<PackedTrie::Arrays> orders;
   for (unsigned n = 2; n <= sizes.order(); ++n) {
     const auto array = [&](const char* name) { return file.section(concat(name, '.', n)); };
     orders.push_back(
         {sizes[n], array("centres"), array("records"), array("frames"), array("excess")});
   }
-  return std::make_shared<StoredModel<PackedTrie>>(
-      PackedTrie(read_unigrams(file, vocabulary), std::move(orders), value_bits[0]), vocabulary,
-      sizes, file.image().owner);
+  return model_of(file,
+                  PackedTrie(read_unigrams(file, vocabulary), std::move(orders), value_bits[0]),
+                  vocabulary, sizes);
 }
 
 Buffer<Node> write_packed_trie(const BackoffTable& table, uint32_t value_bits,
@@ -82,6 +84,7 @@ void write_model(const BackoffTable& table, ModelNotes notes, std::optional<unsi
                  const ByteSink& sink, Job& job) {
   ContainerWriter writer(value_bits ? PackedTrie::kName : HashedTrie::kName, sink);
   writer.section("sizes", bytes_of(table.trie->sizes()));
+  writer.section("rule", bytes_of(std::span(&table.rule, 1)));
   writer.section("about", bytes_of(notes.about));
   writer.section("tokenizer", bytes_of(notes.tokenizer));
   const Buffer<Node> unigrams = value_bits ? write_packed_trie(table, *value_bits, writer, job)

@@ -75,6 +75,7 @@ BackoffTable to_table(const BackoffModel& model, Job& job) {
   job.for_each_in_order(starts.size() - 1, list, append);
   if (filled != sizes) fail();
   table.trie = trie;
+  table.rule = model.rule();
   return table;
 }
 

@@ -43,6 +43,8 @@ class BackoffModel : public Scorer {
   virtual const ByOrder<uint64_t>& sizes() const = 0;
   unsigned order() const { return sizes().order(); }
 
+  virtual BackoffRule rule() const { return {}; }
+
   // Scores `word` after `state`, and writes the state that follows to `next`, which has room for
   // order() - 1 entries and does not overlap it. Requires a word within the vocabulary, and
   // state.size() < order(). From the empty state, <s> leads to the state that starts a sentence.

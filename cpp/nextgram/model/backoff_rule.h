@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace nextgram {
@@ -13,6 +14,17 @@ struct BackoffRule {
   uint32_t is_final = 0;
 
   bool is_arpa() const { return unseen_backoff == 0 && !is_final; }
+};
+
+// How a score takes in the back-off of a longer context. Zero stands for no context.
+struct AddBackoff {
+  static float apply(float score, float backoff) { return score + backoff; }
+};
+struct FinalBackoff {
+  static float apply(float score, float backoff) {
+    const auto bits = std::bit_cast<uint32_t>(backoff);
+    return std::bit_cast<float>(bits | (std::bit_cast<uint32_t>(score) & -uint32_t{bits == 0}));
+  }
 };
 
 }  // namespace nextgram

@@ -21,8 +21,8 @@ namespace nextgram {
 //   void list(Link, Buffer<Continuation>&)
 //
 // A word's score is the probability of the longest stored n-gram that ends with it, plus the
-// back-offs of the longer contexts, added shortest first.
-template <class Store>
+// back-offs of the longer contexts, added shortest first. `Backoff` does the adding.
+template <class Store, class Backoff = AddBackoff>
 class StoredModel final : public BackoffModel {
  public:
   // `owner` keeps the store's memory alive.
@@ -79,7 +79,9 @@ class StoredModel final : public BackoffModel {
         if (node.children != 0 || node.backoff != 0) step.state_size = n;
       } while (n <= state.size() && store_.level(n + 1).find(isa, probes[n - 1], word, node));
       step.ngram_length = n;
-      for (unsigned k = n - 1; k < state.size(); ++k) step.log10_prob += state[k].backoff;
+      for (unsigned k = n - 1; k < state.size(); ++k) {
+        step.log10_prob = Backoff::apply(step.log10_prob, state[k].backoff);
+      }
       return step;
     });
   }
@@ -174,7 +176,7 @@ class StoredModel final : public BackoffModel {
     for (size_t position = 0; position < ids.size(); ++position) {
       const WordId id = ids[position];
       const Node node = store_.unigram(word_at(id));
-      window.scores[position] = node.prob + before.backoff;
+      window.scores[position] = Backoff::apply(node.prob, before.backoff);
       window.lengths[position] = 1;
       out = queue(out, bigrams, before.children, !is_opening(id), ids.data(), position);
       before = id == kOpenWithNothing ? Node{} : node;
@@ -197,12 +199,12 @@ class StoredModel final : public BackoffModel {
       window.scores[hit] = node.prob;
       window.lengths[hit] = n;
       // The next order overwrites this sum if it finds the n-gram.
-      window.scores[after_before] += before.backoff;
+      window.scores[after_before] = Backoff::apply(window.scores[after_before], before.backoff);
       out = queue(out, next_level, before.children, hit == after_before, ids.data(), position);
       before = node;
       after_before = hit + 1;
     }
-    window.scores[after_before] += before.backoff;
+    window.scores[after_before] = Backoff::apply(window.scores[after_before], before.backoff);
     return out - window.lookups;
   }
 

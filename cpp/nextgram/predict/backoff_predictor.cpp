@@ -42,7 +42,7 @@ class States {
   Buffer<unsigned> sizes_;
 };
 
-class BackoffContexts final : public Contexts {
+class BackoffContexts : public Contexts {
  public:
   BackoffContexts(const BackoffModel& model, SharedTables& tables)
       : Contexts(model.vocabulary()),
@@ -97,6 +97,10 @@ class BackoffContexts final : public Contexts {
 
   WordId try_draw(Random& random) override { return sampler_.try_draw(levels_, random); }
 
+ protected:
+  const BackoffModel& model_;
+  States states_;
+
  private:
   // The level's best `depth` words by stored value, or all that are possible.
   std::span<const Candidate> ranking(unsigned level, uint32_t depth) {
@@ -135,8 +139,6 @@ class BackoffContexts final : public Contexts {
     }
   }
 
-  const BackoffModel& model_;
-  States states_;
   States extended_;
   BackoffLevels levels_;
   BackoffRowWriter rows_;
@@ -145,9 +147,39 @@ class BackoffContexts final : public Contexts {
   Buffer<float> row_;
 };
 
+// Under a final back-off, every word that the whole context lacks has the one score. Levels do not
+// describe that, so each query reads the row.
+class FinalBackoffContexts final : public BackoffContexts {
+ public:
+  using BackoffContexts::BackoffContexts;
+
+  std::span<const float> row(size_t i) override {
+    const std::span<const StateEntry> state = states_[i];
+    if (state.empty()) return BackoffContexts::row(i);
+    scores_.resize(vocabulary().size());
+    std::ranges::fill(scores_, state.back().backoff);
+    seen_.clear();
+    if (state.back().children != 0) model_.list(state.back().children, state.size() + 1, seen_);
+    for (const auto& [word, node] : seen_) scores_[word] = node.prob;
+    scores_[kBegin] = kImpossible;
+    return scores_;
+  }
+
+  void probs(size_t i, double* out) override { Contexts::probs(i, out); }
+  void rank(size_t i, const TokenFilter& filter, Shortlist& shortlist) override {
+    Contexts::rank(i, filter, shortlist);
+  }
+  std::optional<double> prepare_draws(size_t, const Sampling&) override { return std::nullopt; }
+
+ private:
+  Buffer<float> scores_;
+  Buffer<Continuation> seen_;
+};
+
 }  // namespace
 
 std::unique_ptr<Contexts> BackoffPredictor::make_contexts() const {
+  if (model_->rule().is_final) return std::make_unique<FinalBackoffContexts>(*model_, tables_);
   return std::make_unique<BackoffContexts>(*model_, tables_);
 }
 

@@ -15,6 +15,8 @@ from nextgram import __version__
 # of the engine inside its commands, so that --help answers at once.
 _COMMANDS = {
     "train": "train",
+    "count": "counts",
+    "prune": "prune",
     "score": "score",
     "eval": "score",
     "surprisal": "surprisal",

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from nextgram.cli.counts import counts_option, order_option, source_of
 from nextgram.cli.options import corpus_argument, model_output_option, threads_option, token_options
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ def _parse_thresholds(_: click.Context, __: click.Parameter, text: str | None) -
 
 @click.command()
 @corpus_argument
-@click.option("-n", "--order", default=5, show_default=True, help="The longest n-gram, up to 64.")
+@counts_option
+@order_option
 @click.option(
     "--smoothing",
     default="modified-kneser-ney",
@@ -28,11 +30,13 @@ def _parse_thresholds(_: click.Context, __: click.Parameter, text: str | None) -
     help="mle, laplace, witten-bell, absolute, katz, kneser-ney, modified-kneser-ney (the default) "
     "or stupid-backoff.",
 )
+@click.option("-k", "--k", type=float, help="What laplace adds to each count.  [default: 1]")
 @click.option(
     "--discount",
     type=float,
     help="What absolute and kneser-ney take off each count.  [default: estimated]",
 )
+@click.option("--alpha", type=float, help="The factor of stupid-backoff.  [default: 0.4]")
 @click.option(
     "--prune",
     metavar="COUNTS",
@@ -44,31 +48,29 @@ def _parse_thresholds(_: click.Context, __: click.Parameter, text: str | None) -
 @threads_option
 def train(
     corpus: "Corpus",
-    order: int,
+    are_counts: bool,
+    order: int | None,
     smoothing: str,
-    discount: float | None,
     prune: list[int],
     options: "TokenOptions",
     output: str,
     threads: int | None,
+    **parameters: float | None,
 ) -> None:
-    """Estimate a model from text.
+    """Estimate a model from text or counts.
 
     Each line of FILES, or of standard input, is one sentence.
 
     \b
     Example:
       nextgram train corpus.txt.gz --order 5 -o model.ngm
+      nextgram train counts.ngc --smoothing katz --prune 0,0,1 -o small.ngm
     """
-    from nextgram.files import open_output
     from nextgram.ngram.smoothing import Smoothing
-    from nextgram.ngram.training import estimate
+    from nextgram.ngram.training import estimate, open_model_output
     from nextgram.progress import running
-    from nextgram.text.token_stream import Tokenization
 
-    method = Smoothing(smoothing, prune, discount=discount)
-    with (
-        running(threads) as job,
-        open_output(output, inputs=corpus.paths, threads=job.threads) as file,
-    ):
-        estimate(corpus, order, Tokenization(**options), method, job).write(file, output, job)
+    method = Smoothing(smoothing, prune, **parameters)
+    with running(threads) as job, open_model_output(output, corpus, method, job) as file:
+        source, options = source_of(corpus, are_counts, options, job)
+        estimate(source, order, options, method, job).write(file, output, job)

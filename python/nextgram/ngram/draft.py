@@ -6,6 +6,7 @@ from typing import IO, NamedTuple
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, warn
 from nextgram.files import format_suffix
+from nextgram.ngram.smoothing import check_exportable
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
 
@@ -40,6 +41,7 @@ class Draft(NamedTuple):
         """Write the format that `path` names."""
         quantize = check_quantize(quantize, path)
         if is_arpa(path):
+            check_exportable(self.smoothing, "ARPA")
             self.table.write_arpa(file.write, job)
             warn_of_lost_tokenizer(self.tokenizer, "ARPA")
         else:

@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterable
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from nextgram import _core
 from nextgram.errors import FormatError
@@ -12,8 +12,13 @@ from nextgram.files import StrPath, checked_path, naming_file, open_output, open
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
 from nextgram.ngram.draft import Draft, check_quantize, is_arpa
+from nextgram.ngram.pruning import Limits, prune
 from nextgram.progress import Job, running
+from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from nextgram.ngram.explanation import Explanation
 
 
 class NgramModel(LanguageModel):
@@ -27,6 +32,10 @@ class NgramModel(LanguageModel):
             self._smoothing: str | None = json.loads(file.about)["smoothing"]
         except (ValueError, KeyError, TypeError) as error:
             raise FormatError(f"its description cannot be read: {error}") from error
+        if self._smoothing == "stupid-backoff":
+            self._not_normalised = (
+                "stupid back-off is not normalised, so its scores do not sum to 1"
+            )
         # Straight to the core: a decoder calls these once per word.
         self.start = file.start  # type: ignore[method-assign]
         self.advance = file.advance  # type: ignore[method-assign]
@@ -67,6 +76,33 @@ class NgramModel(LanguageModel):
 
     def score_candidates(self, state: _core.State, tokens: Tokens) -> Scores:
         return _core.score_candidates(self._file, state, tokens)
+
+    def explain(self, word: str | int, context: Text = "", bos: bool = True) -> "Explanation":
+        """How each order and back-off made `prob(word, context)`. The result prints as a table."""
+        from nextgram.ngram.explanation import Explanation, explain
+
+        steps = explain(self._file, self.tokenizer, word, context, bool(bos))
+        return Explanation(steps, self._smoothing)
+
+    def prune(
+        self,
+        threshold: float | None = None,
+        *,
+        max_ngrams: int | None = None,
+        max_bytes: int | None = None,
+        threads: int | None = None,
+    ) -> "NgramModel":
+        """A smaller model, without the n-grams that matter least (Stolcke 1998). Words all stay.
+
+        Args:
+            threshold: Drop an n-gram if that raises perplexity by less than this share, as in 1e-7.
+            max_ngrams: Keep at most this many, 1-grams included.
+            max_bytes: Keep as many as fit in a .ngm file of this size.
+        """
+        limits = Limits(threshold, max_ngrams, max_bytes)
+        self.verify(threads=threads)
+        with running(threads) as job:
+            return NgramModel(prune(self._draft(job), limits, job).build(job))
 
     def verify(self, *, threads: int | None = None) -> None:
         """Check every byte against its checksum. Raises `FormatError` for damage."""

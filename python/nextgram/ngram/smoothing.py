@@ -1,13 +1,15 @@
 """The smoothers by name, with their options."""
 
 from collections.abc import Callable, Iterable
-from numbers import Real
 from typing import Any, NamedTuple
 
 from nextgram import _core
-from nextgram.errors import InputError, InputTypeError, check_integer, warn
+from nextgram.errors import InputError, InputTypeError, check_integer, check_number, warn
 
 DEFAULT_SMOOTHING = "modified-kneser-ney"
+
+# Far smaller values of an option would round a probability to zero.
+_SMALLEST_OPTION = 1e-12
 
 
 class Option(NamedTuple):
@@ -17,28 +19,23 @@ class Option(NamedTuple):
     default: float | None
     largest: float
 
-    def checked(self, value: object) -> float:
-        # Far smaller values would round a probability to zero.
-        smallest = 1e-12
-        if isinstance(value, bool) or not isinstance(value, Real):
-            raise InputTypeError(f"{self.name} must be a number, not {type(value).__name__}")
-        if not smallest <= float(value) <= self.largest:
-            raise InputError(
-                f"{self.name} must be from {smallest:g} to {self.largest:g}, not {value}"
-            )
-        return float(value)
-
 
 class Method(NamedTuple):
     make: Callable[..., _core.Smoother]
     option: Option | None = None
     fallback: str = ""  # the discounts of an order whose counts give none
+    unlike_arpa: str = ""  # why its scores are not those that ARPA's back-off rule gives
 
 
 _DISCOUNT = Option("discount", None, 1)
 
 METHODS = {
     "mle": Method(_core.MaximumLikelihood),
+    "laplace": Method(
+        _core.Laplace,
+        Option("k", 1, 1e12),
+        unlike_arpa="it never backs off, and is uniform after an unseen context",
+    ),
     "witten-bell": Method(_core.WittenBell),
     "absolute": Method(_core.AbsoluteDiscounting, _DISCOUNT, fallback="0.5"),
     "katz": Method(_core.Katz, fallback="0.5"),
@@ -46,7 +43,28 @@ METHODS = {
     "modified-kneser-ney": Method(
         lambda: _core.ModifiedKneserNey((0.5, 1, 1.5)), fallback="0.5, 1 and 1.5"
     ),
+    "stupid-backoff": Method(
+        _core.StupidBackoff,
+        Option("alpha", 0.4, 1),
+        unlike_arpa="it applies its factor after unseen contexts too",
+    ),
 }
+
+
+def check_backs_off(smoothing: str | None, action: str, remedy: str) -> None:
+    """Refuse an action that takes a model of ARPA's kind, such as "pruned by entropy"."""
+    if smoothing in METHODS and (reason := METHODS[smoothing].unlike_arpa):
+        raise InputError(f"a {smoothing} model cannot be {action}: {reason}; {remedy}")
+
+
+def check_exportable(smoothing: str | None, format_name: str) -> None:
+    """Refuse to write a model in ARPA, or another format of its kind, that would change scores."""
+    check_backs_off(smoothing, f"written as {format_name}", "save it as .ngm")
+    if smoothing == "mle":
+        raise InputError(
+            f"an mle model cannot be written as {format_name}, whose readers need every back-off "
+            "weight to be above zero; save it as .ngm"
+        )
 
 
 class Smoothing:
@@ -61,7 +79,9 @@ class Smoothing:
         self._arguments = []
         if option := self._method.option:
             value = options.pop(option.name, None)
-            self._arguments.append(option.default if value is None else option.checked(value))
+            if value is not None:
+                value = check_number(option.name, value, _SMALLEST_OPTION, option.largest)
+            self._arguments.append(option.default if value is None else value)
         for other, value in options.items():
             if value is not None:
                 users = [n for n, m in METHODS.items() if m.option and m.option.name == other]
@@ -72,6 +92,7 @@ class Smoothing:
             raise InputError(f"prune has {len(self.prune)} thresholds, but the order is {order}")
 
     def estimate(self, counts: _core.CountTable, job: _core.Job) -> _core.BackoffTable:
+        self.check_order(len(counts.sizes))
         smoother = self._method.make(*self._arguments)
         table = _core.estimate(counts, smoother, self.prune, job)
         if orders := smoother.fallback_orders:

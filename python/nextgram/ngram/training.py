@@ -1,29 +1,34 @@
-"""From text to a model."""
+"""From text or counts to a model."""
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager
+from typing import IO, TYPE_CHECKING
 
 from nextgram import _core
 from nextgram.errors import check_integer
 from nextgram.files import StrPath, checked_path, compression_of, open_output
+from nextgram.ngram.count_sources import Source, counts_of
+from nextgram.ngram.counts import Counts
 from nextgram.ngram.draft import Draft, is_arpa
 from nextgram.ngram.model import NgramModel, map_model
-from nextgram.ngram.smoothing import DEFAULT_SMOOTHING, Smoothing
+from nextgram.ngram.smoothing import DEFAULT_SMOOTHING, Smoothing, check_exportable
 from nextgram.progress import Job, running
-from nextgram.text.corpus import CorpusLike, paths_of
-from nextgram.text.token_stream import Tokenization, TokenOptions
+from nextgram.text.corpus import paths_of
+from nextgram.text.token_stream import TokenOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
 def train(
-    corpus: CorpusLike,
-    order: int = 5,
+    corpus: Source,
+    order: int | None = None,
     *,
     smoothing: str = DEFAULT_SMOOTHING,
+    k: float | None = None,
     discount: float | None = None,
+    alpha: float | None = None,
     prune: Iterable[int] | None = None,
     output: StrPath | None = None,
     threads: int | None = None,
@@ -32,12 +37,14 @@ def train(
     """Estimate an n-gram model: by default, the one that KenLM's lmplz gives.
 
     Args:
-        corpus: A path, an iterable of texts or a `Corpus`.
-        order: The longest n-gram, from 1 to 64.
+        corpus: A path, an iterable of texts, a `Corpus`, or `Counts`.
+        order: The longest n-gram, from 1 to 64. By default it is 5, or the order of the counts.
         smoothing: "mle", "laplace", "witten-bell", "absolute", "katz", "kneser-ney",
             "modified-kneser-ney" or "stupid-backoff".
+        k: What "laplace" adds to each count: 1 by default.
         discount: What "absolute" and "kneser-ney" take off each count. By default, it is
             estimated for each order.
+        alpha: The factor of "stupid-backoff": 0.4 by default.
         prune: For each order from 1 up, leave out the n-grams seen at most this often, as in
             `[0, 0, 1]`. The last threshold repeats.
         output: A file to write, as `save` would. A .ngm file is streamed and comes back mapped,
@@ -46,24 +53,36 @@ def train(
         **options: `tokenizer`, `lowercase` and `normalize`, as for `Tokenizer`; and `min_count`,
             `max_vocab` or a fixed `vocab`, which turn the other tokens into `<unk>`.
     """
-    method = Smoothing(smoothing, prune, discount=discount)
-    tokenization = Tokenization(**options)
+    method = Smoothing(smoothing, prune, k=k, discount=discount, alpha=alpha)
     with running(threads) as job:
         if output is None:
-            return NgramModel(estimate(corpus, order, tokenization, method, job).build(job))
+            return NgramModel(estimate(corpus, order, options, method, job).build(job))
         path = checked_path(output)
-        with open_output(path, inputs=paths_of(corpus), threads=job.threads) as file:
-            draft = estimate(corpus, order, tokenization, method, job)
+        with open_model_output(path, corpus, method, job) as file:
+            draft = estimate(corpus, order, options, method, job)
             draft.write(file, path, job)
         if is_arpa(path) or compression_of(path) or not os.path.isfile(path):
             return NgramModel(draft.build(job))
         return map_model(path)
 
 
+def open_model_output(
+    path: str, source: Source, smoothing: Smoothing, job: Job
+) -> AbstractContextManager[IO[bytes]]:
+    """`open_output`, which first refuses what would fail only after the training."""
+    if is_arpa(path):
+        check_exportable(smoothing.name, "ARPA")
+    inputs = [] if isinstance(source, Counts) else paths_of(source)
+    return open_output(path, inputs=inputs, threads=job.threads)
+
+
 def estimate(
-    corpus: CorpusLike, order: int, tokenization: Tokenization, smoothing: Smoothing, job: Job
+    source: Source,
+    order: int | None,
+    options: TokenOptions,
+    smoothing: Smoothing,
+    job: Job,
 ) -> Draft:
-    order = check_integer("order", order, 1, _core.MAX_ORDER)
-    smoothing.check_order(order)
-    counts = _core.count(tokenization.read(corpus, job), order, job)
-    return Draft(smoothing.estimate(counts, job), tokenization.tokenizer, smoothing.name)
+    if order is not None:
+        smoothing.check_order(check_integer("order", order, 1, _core.MAX_ORDER))
+    return counts_of(source, order, options, job)._estimate(smoothing, job)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "nextgram/count/count_table.h"
+
+namespace nextgram {
+
+// N-grams with counts, in any order and with repeats, on their way to a table.
+class CountRows {
+ public:
+  // The table will have at least this order.
+  explicit CountRows(unsigned order = 1) : rows_(order) {}
+
+  // Requires 1 to kMaxOrder words. Throws InputError once the counts add up past kLargestTotal.
+  void add(std::span<const WordId> ngram, uint64_t count);
+
+  // Adds each n-gram for which count(n, node) is not zero. Its words are those of `from`, and get
+  // their ids in `to`, which has them all.
+  void add_all(const NgramTrie& trie, const Vocabulary& from, const Vocabulary& to,
+               const std::function<uint64_t(unsigned, NodeIndex)>& count, Job& job);
+  void add_all(const CountTable& table, const Vocabulary& to, Job& job);
+
+  // Calls edit(ngram) for each row, and drops those for which it returns false.
+  void rewrite(const std::function<bool(std::span<WordId>)>& edit, Job& job);
+
+  // Sums the counts of equal n-grams. A prefix that has no row gets a count of zero.
+  CountTable sum(const Vocabulary& vocabulary, Job& job) &&;
+
+  // The same, with the words numbered as for a corpus: by falling count. `unused` ones are dropped.
+  CountTable rank_and_sum(const Vocabulary& words, std::span<const WordId> unused, Job& job) &&;
+
+ private:
+  static constexpr unsigned kCountSlots = sizeof(uint64_t) / sizeof(WordId);
+
+  ByOrder<Buffer<WordId>> rows_;  // each is its ids, then its count
+  uint64_t total_ = 0;
+};
+
+// The sum of tables of one order. Those of the parts of a corpus give that of the whole.
+CountTable merge_counts(std::span<const CountTable* const> tables, Job& job);
+
+}  // namespace nextgram

@@ -1,0 +1,91 @@
+#include "nextgram/count/mending.h"
+
+#include "nextgram/count/count_rows.h"
+#include "nextgram/count/suffix_links.h"
+
+namespace nextgram {
+namespace {
+
+constexpr size_t kNodesBetweenChecks = size_t{1} << 18;
+
+// Adds a row of count zero for each suffix that the trie may lack. Returns whether there were any.
+bool add_missing_suffixes(const NgramTrie& trie, const ByOrder<Column>& links, CountRows& rows,
+                          Job& job) {
+  bool is_any_missing = false;
+  WordId words[kMaxOrder];
+  for (unsigned n = 3; n <= trie.order() && trie.size(n) > 0; ++n) {
+    NgramCursor cursor(trie, n, 0);
+    for (NodeIndex node = 0; node < trie.size(n); ++node) {
+      if (node % kNodesBetweenChecks == 0) job.check();
+      if (links[n][node] < trie.size(n - 1)) continue;
+      is_any_missing = true;
+      cursor.move_to(node);
+      for (unsigned k = 1; k <= n; ++k) words[k - 1] = cursor.word(k);
+      for (unsigned length = 2; length < n; ++length) rows.add({words + n - length, length}, 0);
+    }
+  }
+  return is_any_missing;
+}
+
+// No mended count is larger: at worst, it takes in every count once for each position.
+uint64_t largest_count(const CountTable& table) {
+  uint64_t total = 0;
+  for (const Column& counts : table.counts) {
+    for (size_t i = 0; i < counts.size(); ++i) total = checked_total(total, counts[i] + !counts[i]);
+  }
+  return total * table.trie->order();
+}
+
+// From the top order down, as each order's counts bound those of the one below.
+MendedCounts raise_counts(const CountTable& given, const ByOrder<Column>& links, Job& job) {
+  const NgramTrie& trie = *given.trie;
+  const uint64_t largest = largest_count(given);
+  MendedCounts mended{{given.vocabulary, given.trie, ByOrder<Column>(trie.order())}, 0};
+  ByOrder<Column>& counts = mended.table.counts;
+  for (unsigned n = trie.order(); n >= 1; --n) {
+    const bool is_top = n == trie.order();
+    counts[n] = Column(trie.size(n), largest);
+    for (NodeIndex longer = 0; !is_top && longer < trie.size(n + 1); ++longer) {
+      if (longer % kNodesBetweenChecks == 0) job.check();
+      counts[n].add(links[n + 1][longer], counts[n + 1][longer]);
+    }
+    const NodeRange openers = trie.starting_with(kBegin, n);
+    for (NodeIndex node = 0; node < trie.size(n); ++node) {
+      if (node % kNodesBetweenChecks == 0) job.check();
+      const uint64_t preceded = counts[n][node];
+      const uint64_t followed = is_top ? 0 : sum(counts[n + 1], trie.children(n, node));
+      const uint64_t count = std::max({given.counts[n][node], preceded, followed, uint64_t{n > 1}});
+      counts[n].set(node, count);
+      mended.raised += count != given.counts[n][node];
+      const bool opens = openers.begin <= node && node < openers.end;
+      const bool closes = trie.words[n][node] == kEnd;
+      mended.table.has_cutoffs |=
+          !is_top && ((count > preceded && !opens) || (count > followed && !closes));
+    }
+  }
+  return mended;
+}
+
+}  // namespace
+
+MendedCounts mend_counts(const CountTable& table, Job& job) {
+  job.stage("checking counts");
+  ByOrder<Column> links = all_suffix_links(*table.trie, job);
+  CountRows rows(table.trie->order());
+  MendedCounts mended = [&] {
+    if (!add_missing_suffixes(*table.trie, links, rows, job))
+      return raise_counts(table, links, job);
+    rows.add_all(table, table.vocabulary, job);
+    const CountTable whole = std::move(rows).sum(table.vocabulary, job);
+    return raise_counts(whole, all_suffix_links(*whole.trie, job), job);
+  }();
+  if (mended.raised > 0) {
+    // Words are numbered by their counts, which may have changed.
+    const bool has_cutoffs = mended.table.has_cutoffs;
+    mended.table = merge_counts({{&mended.table}}, job);
+    mended.table.has_cutoffs = has_cutoffs;
+  }
+  return mended;
+}
+
+}  // namespace nextgram

@@ -1,0 +1,141 @@
+#include "nextgram/formats/count_text.h"
+
+#include <charconv>
+#include <numeric>
+
+#include "nextgram/formats/arpa_entries.h"
+
+namespace nextgram {
+namespace {
+
+constexpr size_t kWordsPerLookup = 4096;
+constexpr size_t kNgramsPerTask = 32768;
+constexpr size_t kCountBytes = 20;
+constexpr std::array<std::string_view, 3> kCapitalTokens = {"<UNK>", "<S>", "</S>"};
+
+// `fields` are those of one line that is not blank.
+uint64_t parse_count(std::span<const std::string_view> fields, uint64_t line) {
+  const std::string_view last = fields.back();
+  const std::string_view whole(fields[0].begin(), last.end());
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(last.data(), last.data() + last.size(), count);
+  if (fields.size() == 1 || end != last.data() + last.size()) {
+    fail_at_line(line, "expected words, a tab and a count in plain digits, but found ",
+                 excerpt(whole));
+  }
+  if (error != std::errc() || count > kLargestTotal) {
+    fail_at_line(line, "the count ", excerpt(last), " is too large");
+  }
+  // Otherwise a further column, such as the year in Google Books' files, would pass for a word.
+  const std::string_view words(whole.begin(), fields[fields.size() - 2].end());
+  if (words.find('\t') != words.npos) {
+    fail_at_line(line, "expected two columns, words with spaces between them and a count, but ",
+                 "found more in ", excerpt(whole));
+  }
+  if (fields.size() - 1 > kMaxOrder) {
+    fail_at_line(line, "an n-gram has at most ", kMaxOrder, " words, not ", fields.size() - 1);
+  }
+  return count;
+}
+
+void format_lines(const CountTable& table, unsigned n, NodeRange nodes, Buffer<char>& text) {
+  text.clear();
+  NgramCursor cursor(*table.trie, n, nodes.begin);
+  for (NodeIndex node = nodes.begin; node < nodes.end; ++node) {
+    const uint64_t count = table.counts[n][node];
+    if (count == 0 && (n > 1 || node < kSpecialTokens.size())) continue;
+    cursor.move_to(node);
+    for (unsigned k = 1; k <= n; ++k) {
+      text.append(table.vocabulary[cursor.word(k)]);
+      text.push_back(k < n ? ' ' : '\t');
+    }
+    char* const digits = text.extend(kCountBytes);
+    text.resize(std::to_chars(digits, text.end(), count).ptr - text.data());
+    text.push_back('\n');
+  }
+}
+
+}  // namespace
+
+void CountTextReader::read(ByteSource source, Job& job) {
+  LineBlocks blocks(std::move(source));
+  Lines lines{blocks.next()};
+  if (lines.text.starts_with(kByteOrderMark)) lines.text.remove_prefix(kByteOrderMark.size());
+  bool is_empty = true;
+  for (; !lines.empty(); lines.text = blocks.next()) {
+    while (!lines.empty()) {
+      const uint64_t number = lines.first_number;
+      const size_t first = words_.size();
+      split_arpa_line(lines.take_line(), words_);
+      if (words_.size() == first) continue;
+      const uint64_t count = parse_count({words_.begin() + first, words_.end()}, number);
+      words_.resize(words_.size() - 1);
+      entries_.push_back({count, words_.size() - first});
+      is_empty = false;
+      if (words_.size() >= kWordsPerLookup) add_parsed();
+    }
+    add_parsed();
+    job.check();
+  }
+  if (is_empty) throw FormatError("the file holds no counts");
+}
+
+void CountTextReader::add_parsed() {
+  ids_.resize(words_.size());
+  vocabulary_.view().find_all(words_, ids_.data(), kNoWord);
+  for (size_t i = 0; i < ids_.size(); ++i) {
+    if (ids_[i] == kNoWord) ids_[i] = vocabulary_.add(words_[i]);
+    has_markers_ |= ids_[i] == kBegin || ids_[i] == kEnd;
+  }
+  const WordId* ngram = ids_.data();
+  for (const auto [count, length] : entries_) {
+    if (count > 0) rows_.add({ngram, length}, count);
+    ngram += length;
+  }
+  entries_.clear();
+  words_.clear();
+}
+
+CountTable CountTextReader::finish(Job& job) {
+  Buffer<WordId> ids(vocabulary_.view().size());
+  std::iota(ids.begin(), ids.end(), WordId{0});
+  std::vector<WordId> replaced;
+  for (WordId special = 0; special < kCapitalTokens.size() && !has_markers_; ++special) {
+    const WordId capital = vocabulary_.view().find(kCapitalTokens[special]);
+    if (capital != kNoWord) ids[replaced.emplace_back(capital)] = special;
+  }
+  const auto settle_markers = [&](std::span<WordId> ngram) {
+    bool crosses = false;
+    for (size_t k = 0; k < ngram.size(); ++k) {
+      ngram[k] = ids[ngram[k]];
+      crosses |= (ngram[k] == kBegin && k > 0) || (ngram[k] == kEnd && k + 1 < ngram.size());
+    }
+    crossing_lines_ += crosses;
+    return !crosses;
+  };
+  rows_.rewrite(settle_markers, job);
+  return std::move(rows_).rank_and_sum(vocabulary_.view(), replaced, job);
+}
+
+void write_count_text(const CountTable& table, unsigned lowest, unsigned highest,
+                      const ByteSink& sink, Job& job) {
+  for (WordId word = 0; word < table.vocabulary.size(); ++word) {
+    if (is_one_field(table.vocabulary[word])) continue;
+    throw InputError("counts as text separate tokens with white space, so they cannot hold the ",
+                     "token ", excerpt(table.vocabulary[word]), "; save them as .ngc");
+  }
+  job.stage("writing counts");
+  PerWorker<Buffer<char>> texts(job);
+  for (unsigned n = lowest; n <= highest; ++n) {
+    const uint64_t size = table.trie->size(n);
+    job.for_each_in_order(
+        divide_up(size, kNgramsPerTask),
+        [&](size_t task, unsigned worker) {
+          const NodeIndex begin = task * kNgramsPerTask;
+          format_lines(table, n, {begin, std::min(begin + kNgramsPerTask, size)}, texts[worker]);
+        },
+        [&](size_t, unsigned worker) { sink(bytes_of(texts[worker])); });
+  }
+}
+
+}  // namespace nextgram

@@ -1,0 +1,109 @@
+"""`nextgram count`, and what other commands need to take counts in place of text."""
+
+import json
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
+
+import click
+
+from nextgram.cli.options import corpus_argument, json_option, threads_option, token_options
+
+if TYPE_CHECKING:
+    from nextgram.ngram.counts import Counts
+    from nextgram.progress import Job
+    from nextgram.text.corpus import Corpus
+    from nextgram.text.token_stream import TokenOptions
+
+order_option = click.option(
+    "-n",
+    "--order",
+    type=int,
+    help="The longest n-gram, up to 64.  [default: 5, or that of the counts]",
+)
+counts_option = click.option(
+    "--counts",
+    "are_counts",
+    is_flag=True,
+    help="FILES hold counts, as 'words TAB count' lines, and are summed. Implied for .ngc files.",
+)
+
+
+def source_of(
+    corpus: "Corpus", are_counts: bool, options: "TokenOptions", job: "Job"
+) -> "tuple[Corpus | Counts, TokenOptions]":
+    """The corpus, or the counts in its files, and the options that are still to be applied."""
+    from nextgram.errors import InputError
+    from nextgram.ngram.count_sources import holds_counts, read_counts
+    from nextgram.text.tokenizer import Tokenizer, as_tokenizer
+
+    if not (are_counts or holds_counts(corpus)):
+        return corpus, options
+    tokenizer = as_tokenizer(options.pop("tokenizer", None))
+    if options or (corpus.encoding, corpus.field, corpus.unit) != ("utf-8", None, "line"):
+        raise InputError("counts take no options for reading text or for limiting the vocabulary")
+    return read_counts(corpus.paths, None if tokenizer == Tokenizer() else tokenizer, job), {}
+
+
+@click.command()
+@corpus_argument
+@counts_option
+@order_option
+@token_options
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="A .ngc file, or any other name for text.  [default: standard output, unless --top]",
+)
+@click.option("--only-order", is_flag=True, help="Write the longest n-grams alone, as text.")
+@click.option(
+    "--top", type=click.IntRange(min=1), metavar="K", help="Print the K most frequent of them."
+)
+@json_option
+@threads_option
+def count(
+    corpus: "Corpus",
+    are_counts: bool,
+    order: int | None,
+    options: "TokenOptions",
+    output: str | None,
+    only_order: bool,
+    top: int | None,
+    as_json: bool,
+    threads: int | None,
+) -> None:
+    """Count n-grams, or merge and convert counts.
+
+    \b
+    Example:
+      nextgram count corpus.txt --order 2 --top 10
+      nextgram count corpus.txt --order 5 -o part1.ngc
+      nextgram count part1.ngc part2.ngc -o all.counts.gz
+    """
+    from nextgram.files import STANDARD_STREAM, open_output
+    from nextgram.ngram.counts import DEFAULT_ORDER, Counts, count_corpus
+    from nextgram.progress import running
+    from nextgram.text.token_stream import Tokenization
+
+    if as_json and top is None:
+        raise click.UsageError("--json prints the most frequent n-grams, so it needs --top")
+    path = STANDARD_STREAM if output is None else output
+    saves = output is not None or top is None
+    with (
+        running(threads) as job,
+        open_output(path, inputs=corpus.paths, threads=job.threads)
+        if saves
+        else nullcontext() as file,
+    ):
+        source, options = source_of(corpus, are_counts, options, job)
+        if isinstance(source, Counts):
+            counts = source.up_to(order)
+        else:
+            order = DEFAULT_ORDER if order is None else order
+            counts = count_corpus(source, order, Tokenization(**options), job)
+        if file:
+            counts.write(file, path, job, counts.order if only_order else None)
+    for tokens, times in counts.most_common(top or 0):
+        record = {"ngram": tokens, "count": times}
+        line = json.dumps(record) if as_json else f"{' '.join(tokens)}\t{times}"
+        click.echo(line.encode(errors="surrogateescape"))

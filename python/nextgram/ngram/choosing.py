@@ -1,0 +1,135 @@
+"""Choosing an order and a smoother by held-out perplexity."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from nextgram import _core
+from nextgram.errors import InputError, InputTypeError, NextgramWarning, check_integer
+from nextgram.ngram.count_sources import Source, counts_of
+from nextgram.ngram.counts import Counts
+from nextgram.ngram.model import NgramModel
+from nextgram.ngram.smoothing import METHODS, Smoothing
+from nextgram.progress import running
+from nextgram.tables import aligned
+from nextgram.text.corpus import CorpusLike, as_corpus
+from nextgram.text.splitting import split
+from nextgram.text.token_stream import TokenOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# Of the others, one gives an infinite perplexity and one gives no true one.
+_USUAL = tuple(name for name in METHODS if name not in ("mle", "stupid-backoff"))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model's results on the held-out text."""
+
+    order: int
+    smoothing: str
+    perplexity: float
+    perplexity_without_oov: float
+    bits_per_byte: float
+    normalised: bool
+    ngrams: int
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    """The trials of a `sweep`, which print as a table. `pandas.DataFrame(sweep)` takes them too."""
+
+    trials: tuple[Trial, ...]
+
+    @property
+    def best(self) -> Trial:
+        """The trial of lowest perplexity. One that is not normalised cannot beat one that is."""
+        return min(self.trials, key=lambda trial: (not trial.normalised, trial.perplexity))
+
+    def __iter__(self) -> Iterator[Trial]:
+        return iter(self.trials)
+
+    def __len__(self) -> int:
+        return len(self.trials)
+
+    def __repr__(self) -> str:
+        orders = sorted({trial.order for trial in self})
+        rows = {"": ["order", *map(str, orders)]}
+        for trial in self:
+            name = trial.smoothing + ("" if trial.normalised else " (not normalised)")
+            rows.setdefault(name, [name]).append(f"{trial.perplexity:.2f}")
+        table = aligned(list(rows.values()), "<" + ">" * len(orders))
+        return f"{table}\nbest: {self.best.smoothing}, order {self.best.order}"
+
+
+def sweep(
+    corpus: Source,
+    held_out: "CorpusLike | float" = 0.1,
+    *,
+    orders: Iterable[int] | None = None,
+    smoothings: Iterable[str] | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **options: "Unpack[TokenOptions]",
+) -> Sweep:
+    """Tabulate held-out perplexity by order and smoother. The corpus is counted once.
+
+    Args:
+        corpus: Text or counts, as for `train`.
+        held_out: A corpus to score, or how much of `corpus` to set aside, as for `split`.
+        orders: By default, from 1 to 5 or to the order of the counts.
+        smoothings: By default, all but "mle" and "stupid-backoff".
+        seed: Which texts are set aside.
+    """
+    names = _listed("smoothings", _USUAL if smoothings is None else smoothings)
+    methods = [Smoothing(name) for name in names]
+    if orders is not None:
+        given = _listed("orders", orders)
+        orders = sorted(check_integer("order", order, 1, _core.MAX_ORDER) for order in given)
+    corpus, held_out = _parts(corpus, held_out, seed)
+    trials = []
+    with running(threads) as job:
+        counts = counts_of(corpus, max(orders) if orders else None, options, job)
+        for order in orders or range(1, counts.order + 1):
+            shorter = counts.up_to(order)
+            for method in methods:
+                with warnings.catch_warnings():
+                    # Nearly every table has some order that falls back.
+                    warnings.filterwarnings("ignore", ".*the fallback of", NextgramWarning)
+                    lm = NgramModel(shorter._estimate(method, job).build(job))
+                trials.append(_try(lm, method.name, held_out, threads))
+    return Sweep(tuple(trials))
+
+
+def _listed(name: str, given: Iterable[Any]) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputTypeError(f"{name} must be a list, such as [{given!r}]")
+    if not (items := list(dict.fromkeys(given))):
+        raise InputError(f"{name} is empty")
+    return items
+
+
+def _parts(corpus: Source, held_out: "CorpusLike | float", seed: int) -> tuple[Source, CorpusLike]:
+    """What to train on, and held-out texts that can be read again and again."""
+    if isinstance(held_out, Real | float | int):
+        if isinstance(corpus, Counts):
+            raise InputError("counts cannot be split; give held_out a corpus to score")
+        corpus, held_out = split(corpus, held_out, seed=seed)
+    texts = as_corpus(held_out)
+    return corpus, list(texts)
+
+
+def _try(lm: NgramModel, smoothing: str, held_out: CorpusLike, threads: int | None) -> Trial:
+    result = lm.evaluate(held_out, threads=threads)
+    return Trial(
+        lm.order,
+        smoothing,
+        result.perplexity,
+        result.perplexity_without_oov,
+        result.bits_per_byte,
+        lm.normalised,
+        sum(lm.ngram_counts),
+    )

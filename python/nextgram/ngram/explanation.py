@@ -1,0 +1,93 @@
+"""How a back-off model arrives at one probability."""
+
+from dataclasses import dataclass
+
+from nextgram import _core
+from nextgram.errors import InputError, InputTypeError, check_integer
+from nextgram.tables import aligned
+from nextgram.text.corpus import Text
+from nextgram.text.tokenizer import Tokenizer
+
+_UNKNOWN, _BEGIN = 0, 1
+
+
+@dataclass(frozen=True)
+class Step:
+    """The word after its last `len(ngram) - 1` tokens of context.
+
+    If the n-gram is `stored`, `log10_prob` is its own. If not, it is that of the next shorter step
+    plus `log10_backoff`, its context's back-off; for Laplace, it is the back-off alone.
+    """
+
+    ngram: tuple[str, ...]
+    stored: bool
+    log10_backoff: float
+    log10_prob: float
+
+    @property
+    def prob(self) -> float:
+        return float(10**self.log10_prob)
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """A step for each order, from the longest n-gram down to the word alone. Prints as a table."""
+
+    steps: tuple[Step, ...]
+    smoothing: str | None
+
+    @property
+    def log10_prob(self) -> float:
+        return self.steps[0].log10_prob
+
+    @property
+    def prob(self) -> float:
+        return self.steps[0].prob
+
+    def __repr__(self) -> str:
+        rows = [("n-gram", "probability", "from")]
+        is_settled = False
+        for step in self.steps:
+            origin = self._origin(step) + "; not needed" * is_settled
+            rows.append((" ".join(map(_shown, step.ngram)), f"{step.prob:.6g}", origin))
+            is_settled |= step.stored or self.smoothing == "laplace"
+        return aligned(rows, ">><")
+
+    def _origin(self, step: Step) -> str:
+        if step.stored:
+            return "stored"
+        if self.smoothing == "laplace":
+            return "unseen: the share of each word that never followed this context"
+        return f"unseen: a back-off of {10**step.log10_backoff:.6g} times the line below"
+
+
+def _shown(token: str) -> str:
+    return token if token.isprintable() and token and " " not in token else repr(token)
+
+
+def explain(
+    file: _core.ModelFile, tokenizer: Tokenizer, word: str | int, context: Text, bos: bool
+) -> tuple[Step, ...]:
+    vocab = file.vocab
+    word = _id_of(word, vocab, tokenizer)
+    if word == _BEGIN:
+        raise InputError("<s> is never predicted, so its probability is 0")
+    steps: list[Step] = []
+    ngram: tuple[str, ...] = ()
+    for first, log10_prob, stored, backoff in _core.explain(
+        file, tokenizer.engine, word, context, bos
+    ):
+        ngram = (vocab[first], *ngram)
+        steps.insert(0, Step(ngram, stored, backoff, log10_prob))
+    return tuple(steps)
+
+
+def _id_of(word: str | int, vocab: _core.Vocabulary, tokenizer: Tokenizer) -> int:
+    if not isinstance(word, str):
+        if not hasattr(word, "__index__"):
+            raise InputTypeError(f"the word must be a token or an id, not {type(word).__name__}")
+        return check_integer("an id", word, 0, len(vocab) - 1)
+    token, *others = [word] if word in vocab else tokenizer.split(word) or [word]
+    if others:
+        raise InputError(f"explain takes one token, but {word!r} is {[token, *others]}")
+    return vocab.index(token) if token in vocab else _UNKNOWN
