@@ -76,5 +76,6 @@ void register_decoding(py::module_& module);
 void register_prediction(py::module_& module);
 void register_mixing(py::module_& module);
 void register_kernels(py::module_& module);
+void register_index(py::module_& module);
 
 }  // namespace nextgram::glue

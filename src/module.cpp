@@ -15,4 +15,5 @@ PYBIND11_MODULE(_core, module) {
   register_prediction(module);
   register_mixing(module);
   register_kernels(module);
+  register_index(module);
 }

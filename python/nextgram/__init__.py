@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from nextgram.errors import InputTypeError as InputTypeError
     from nextgram.errors import NextgramError as NextgramError
     from nextgram.errors import NextgramWarning as NextgramWarning
+    from nextgram.index.documents import AnyOf as AnyOf
+    from nextgram.index.index import Index as Index
+    from nextgram.index.overlap import overlap as overlap
     from nextgram.loading import load as load
     from nextgram.mixing import MixedModel as MixedModel
     from nextgram.mixing import mix as mix
@@ -36,12 +39,14 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a program pays only for what it calls.
 _HOMES = {
+    "AnyOf": "index.documents",
     "Corpus": "text.corpus",
     "Counts": "ngram.counts",
     "Encoded": "_core",
     "Evaluation": "model.evaluation",
     "FileError": "errors",
     "FormatError": "errors",
+    "Index": "index.index",
     "InputError": "errors",
     "InputTypeError": "errors",
     "LanguageModel": "model.language_model",
@@ -62,6 +67,7 @@ _HOMES = {
     "neural": "neural",
     "split": "text.splitting",
     "sweep": "ngram.choosing",
+    "overlap": "index.overlap",
     "train": "ngram.training",
 }
 __all__ = list(_HOMES)

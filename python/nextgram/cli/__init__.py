@@ -25,6 +25,8 @@ _COMMANDS = {
     "verify": "model_files",
     "compare": "compare",
     "neural": "neural",
+    "index": "index",
+    "overlap": "index_overlap",
     "demo": "demo",
 }
 

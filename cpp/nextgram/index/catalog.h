@@ -1,0 +1,28 @@
+#pragma once
+
+#include "nextgram/formats/container.h"
+#include "nextgram/index/alphabet.h"
+
+namespace nextgram::index {
+
+// The file with what all shards of an index share: the tokenizer, the lexicon and the list of
+// sources. Its methods throw FormatError.
+class Catalog {
+ public:
+  explicit Catalog(Image image);
+
+  const Container& file() const { return file_; }
+  std::string_view tokenizer() const { return chars_of(file_.verified_section("tokenizer")); }
+  std::string_view sources() const { return chars_of(file_.verified_section("sources")); }
+  // Null for an index without a tokenizer.
+  std::shared_ptr<Lexicon> lexicon() const;
+
+ private:
+  Container file_;
+};
+
+// `lexicon` is null if `tokenizer` is empty.
+void write_catalog(const Lexicon* lexicon, std::string_view tokenizer, std::string_view sources,
+                   const ByteSink& sink);
+
+}  // namespace nextgram::index

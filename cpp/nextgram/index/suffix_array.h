@@ -1,0 +1,64 @@
+#pragma once
+
+#include <vector>
+
+#include "nextgram/index/key_tree.h"
+#include "nextgram/index/packed_array.h"
+#include "nextgram/index/symbols.h"
+
+namespace nextgram::index {
+
+// The ranks [begin, end) of the suffixes that start with some pattern.
+struct Range {
+  size_t begin;
+  size_t end;
+
+  size_t size() const { return end - begin; }
+};
+
+// One look-up. On entry, `range` is that of the pattern's first `known` symbols.
+struct Probe {
+  Pattern pattern;
+  size_t known;
+  Range range;
+};
+
+struct Continuation {
+  Symbol symbol;
+  uint64_t count;
+};
+
+// A view of a text and its suffixes in rising order. The last suffix, a lone separator, is left
+// out. Damaged data gives wrong answers, never a wild read or an endless loop. Thread-safe.
+class SuffixArray {
+ public:
+  // The tree holds the key of every suffix whose rank is a multiple of this.
+  static constexpr size_t kSampleStep = 16;
+
+  SuffixArray() = default;
+  SuffixArray(SymbolText text, PackedArray positions, KeyTree samples)
+      : text_(text), positions_(positions), samples_(std::move(samples)) {}
+
+  const SymbolText& text() const { return text_; }
+  size_t size() const { return text_.size() - 1; }
+  size_t position(size_t rank) const { return positions_[rank]; }
+
+  // A look-up from scratch.
+  Probe probe(Pattern pattern) const { return {pattern, 0, {0, size()}}; }
+
+  // Narrows each probe's range to that of its whole pattern. The cache misses of all overlap.
+  void find(std::span<Probe> probes) const;
+
+  // Appends, in rising order, the symbols that follow the `depth` symbols that a range shares.
+  // The time grows with their number, and only logarithmically with their counts.
+  void list_continuations(Range range, size_t depth, std::vector<Continuation>& out) const;
+
+ private:
+  class Finder;
+
+  SymbolText text_;
+  PackedArray positions_;
+  KeyTree samples_;
+};
+
+}  // namespace nextgram::index

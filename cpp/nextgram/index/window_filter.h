@@ -1,0 +1,35 @@
+#pragma once
+
+#include "nextgram/index/search.h"
+
+namespace nextgram::index {
+
+// Tells in a few nanoseconds a symbol which parts of a document may share an n-gram with some
+// texts: a Bloom filter of the texts' windows of n symbols, and narrower ones for short texts.
+// Thread-safe.
+class WindowFilter {
+ public:
+  WindowFilter(const Patterns& texts, size_t n);
+
+  // No n-gram of the texts is shorter.
+  size_t narrowest() const { return filters_.empty() ? SIZE_MAX : filters_.front().width; }
+
+  // Disjoint intervals, in order, such that each n-gram that the document shares with the texts
+  // lies within one. `scratch` is reused between calls.
+  std::vector<Interval> candidates(Pattern document, Buffer<uint64_t>& scratch) const;
+
+ private:
+  struct Filter {
+    size_t width;
+    uint64_t power;  // of the hash's base, to the width
+    Buffer<uint64_t> words;
+
+    // Calls visit(begin, word, bits) for each window of a text, given its prefixes' hashes.
+    template <class Visit>
+    void for_each_window(std::span<const uint64_t> prefixes, const Visit& visit) const;
+  };
+
+  std::vector<Filter> filters_;  // by rising width
+};
+
+}  // namespace nextgram::index

@@ -1,0 +1,152 @@
+"""`nextgram overlap`, and what `nextgram index overlap` shares with it."""
+
+import functools
+import json
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nextgram.cli.options import (
+    Command,
+    corpus_argument,
+    corpus_options,
+    json_option,
+    json_value,
+    threads_option,
+    tokenizer_options,
+)
+
+if TYPE_CHECKING:
+    from nextgram.index.overlap_results import Overlap, TextOverlap
+    from nextgram.text.corpus import Corpus
+    from nextgram.text.tokenizer import Tokenizer
+
+_COLUMNS = ("text", "status", "share", "longest", "found_in")
+
+
+def overlap_options(command: Command) -> Command:
+    @click.option(
+        "-n",
+        "--n",
+        "n",
+        type=click.IntRange(min=1),
+        default=13,
+        show_default=True,
+        help="The length of an n-gram, in tokens.",
+    )
+    @click.option(
+        "--spans",
+        type=click.IntRange(min=1),
+        default=3,
+        show_default=True,
+        help="How many of each text's longest spans to report.",
+    )
+    @click.option(
+        "--documents",
+        type=click.IntRange(min=1),
+        default=3,
+        show_default=True,
+        help="How many documents to report for each span.",
+    )
+    @click.option(
+        "--html", type=click.Path(dir_okay=False), help="Also write a page with the matches marked."
+    )
+    @json_option
+    @threads_option
+    @functools.wraps(command)
+    def with_options(**options: Any) -> None:
+        command(**options)
+
+    return with_options
+
+
+@click.command()
+@click.argument("benchmark", type=click.Path(allow_dash=True))
+@corpus_argument
+@corpus_options("benchmark", prefix="benchmark-")
+@tokenizer_options("normalized-word")
+@overlap_options
+def overlap(
+    benchmark: "Corpus",
+    corpus: "Corpus",
+    tokenizer: "Tokenizer",
+    html: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Check a benchmark for contamination.
+
+    Reports how much of each text of BENCHMARK the corpus in FILES holds, whatever its case,
+    punctuation and line breaks. The corpus is read once, and needs no index.
+
+    \b
+    Example:
+      nextgram overlap test.jsonl crawl/*.jsonl.zst --benchmark-field question --html report.html
+    """
+    from nextgram.files import STANDARD_STREAM
+    from nextgram.index.overlap import overlap
+
+    if STANDARD_STREAM in benchmark.paths and STANDARD_STREAM in corpus.paths:
+        raise click.UsageError("the benchmark and the corpus cannot both be standard input")
+    check = functools.partial(overlap, benchmark, corpus, tokenizer=tokenizer, **options)
+    report(check, html, as_json, inputs=[*benchmark.paths, *corpus.paths])
+
+
+def report(
+    check: Callable[[], "Overlap"], html: str | None, as_json: bool, inputs: Iterable[str]
+) -> None:
+    from nextgram.files import STANDARD_STREAM, open_output
+    from nextgram.index.overlap_page import page
+
+    # The page is opened first, so that a wrong path does not cost a pass over the corpus.
+    with open_output(html, inputs=inputs) if html else nullcontext() as file:
+        result = check()
+        if file:
+            file.writelines(piece.encode(errors="replace") for piece in page(result))
+    if html != STANDARD_STREAM:
+        numbered = enumerate(result, 1)
+        if as_json:
+            shared = {"n": result.n, "unit": result.unit}
+            lines = [json.dumps({"number": i, **shared, **_record(text)}) for i, text in numbered]
+        else:
+            lines = ["\t".join(_COLUMNS), *(_row(i, text) for i, text in numbered)]
+        click.echo("\n".join(lines))
+    click.echo(result.summary(), err=True)
+
+
+def _record(text: "TextOverlap") -> dict[str, object]:
+    return {
+        "status": text.status,
+        "share": json_value(text.share),
+        **asdict(text),
+        "across_lines": text.across_lines and _record(text.across_lines),
+    }
+
+
+def _row(number: int, text: "TextOverlap") -> str:
+    shown, longest, where = text.fullest, 0, ""
+    if shown.spans:
+        longest, where = (
+            shown.spans[0].end - shown.spans[0].begin,
+            shown.spans[0].documents[0].where,
+        )
+    notes = [
+        note
+        for note, holds in [
+            (" (whole text)", text.short and longest),
+            (" (across lines)", text.across_lines),
+        ]
+        if holds
+    ]
+    return (
+        f"{number}\t{text.status}\t{shown.share:.3f}\t{longest}\t{printable(where)}{''.join(notes)}"
+    )
+
+
+def printable(value: object) -> str:
+    """One line that no corpus can fill with a terminal's control codes."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,0 +1,1 @@
+"""The suffix-array index: counts, search and language models with unbounded n."""

@@ -1,0 +1,150 @@
+"""Indexing a corpus of texts."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from nextgram import _core
+from nextgram.errors import InputError
+from nextgram.files import STANDARD_STREAM
+from nextgram.index import sources
+from nextgram.index.documents import stored_details
+from nextgram.index.limits import Limits
+from nextgram.index.manifest import IndexFiles
+from nextgram.index.words import lexicon_of, usual_separator
+from nextgram.index.writer import Content, IndexWriter
+from nextgram.progress import Job
+from nextgram.text.corpus import CorpusLike, paths_of
+from nextgram.text.lines import Block
+from nextgram.text.token_stream import empty_corpus_error
+from nextgram.text.tokenizer import Tokenizer
+
+_END_OF_TEXT = 2  # the id of </s>
+
+
+class _InputChanged(Exception):
+    """The corpus does not begin with what a stopped build has indexed."""
+
+
+def index_texts(
+    writer: IndexWriter,
+    corpus: CorpusLike,
+    tokenizer: Tokenizer,
+    with_fields: bool,
+    limits: Limits,
+    job: Job,
+) -> IndexFiles:
+    try:
+        return _TextBuild(writer, tokenizer, with_fields, limits, job).run(corpus)
+    except _InputChanged:
+        writer.discard_unfinished()
+    if isinstance(corpus, Iterator) or STANDARD_STREAM in paths_of(corpus):
+        raise InputError(
+            f"the unfinished build in {writer.folder} was of other texts, and has been "
+            "discarded; run this one again"
+        )
+    return _TextBuild(writer, tokenizer, with_fields, limits, job).run(corpus)
+
+
+class _TextBuild:
+    """Tokenises a corpus and cuts it into shards.
+
+    To resume, it reads the records that the finished shards hold only to compare their digests.
+    """
+
+    def __init__(
+        self, writer: IndexWriter, tokenizer: Tokenizer, with_fields: bool, limits: Limits, job: Job
+    ) -> None:
+        self._writer, self._tokenizer, self._limits, self._job = writer, tokenizer, limits, job
+        self._with_fields = with_fields
+        self._stored_tokenizer = tokenizer.to_bytes()
+        self._settings = {"tokenizer": _core.checksum(self._stored_tokenizer)}
+        self._unfinished, self._done = writer.unfinished(self._settings)
+
+        base = writer.base
+        self._known = sources.of(base) if base else []
+        self._added: list[sources.Source] = []
+        self._first_id = sum(shard.records for shard in base.shards) if base else 0
+        self._read = 0
+        self._pending = _core.PendingShard()
+        self._separator, self._words = _words_of(self._unfinished or base, tokenizer)
+
+    def run(self, corpus: CorpusLike) -> IndexFiles:
+        for block in sources.read(
+            corpus, self._added, self._first_id, self._with_fields, self._job
+        ):
+            self._add(block)
+        if self._unfinished:
+            raise _InputChanged
+        if not self._pending.has_documents:
+            raise _InputChanged if self._done else empty_corpus_error(corpus)
+        try:
+            sources.refuse_known(self._added, self._known)
+        except InputError:
+            self._writer.discard_unfinished()
+            raise
+        self._write_shard()
+        return self._writer.commit(self._separator, self._catalog())
+
+    def _add(self, block: Block) -> None:
+        metadata = stored_details(block, self._added[-1].records + 1, self._with_fields)
+        at, size = 0, len(block.texts)
+        if self._unfinished:
+            at = self._note(block, metadata, 0, min(size, self._done - self._read))
+            if self._read < self._done:
+                return
+            if [*self._known, *self._added] != sources.of(self._unfinished):
+                raise _InputChanged
+            self._writer.resume(self._unfinished)
+            self._unfinished = None
+
+        records = self._words.read(block.texts, self._tokenizer.engine, self._job)
+        while at < size:
+            taken = self._pending.fill(records, metadata, at, self._limits.symbols, self._memory())
+            at = self._note(block, metadata, at, taken)
+            if at < size:
+                if not self._pending.has_documents:
+                    raise self._limits.exceeded_by(block.where(at))
+                self._write_shard()
+                self._writer.checkpoint(
+                    self._separator, self._catalog(), self._settings, self._read
+                )
+
+    def _note(self, block: Block, metadata: list[bytes], begin: int, end: int) -> int:
+        source = self._added[-1]
+        source.digest = _core.digest_texts(source.digest, block.texts, metadata, begin, end)
+        source.records += end - begin
+        self._read += end - begin
+        return end
+
+    def _memory(self) -> int:
+        growing = self._words.nbytes if isinstance(self._words, _core.GrowingLexicon) else 0
+        return max(self._limits.memory - growing, 0)
+
+    def _write_shard(self) -> None:
+        self._writer.add_shard(lambda write: self._pending.write(write, self._job))
+
+    def _catalog(self) -> Content:
+        listed = sources.to_bytes(
+            [*self._known, *(source for source in self._added if source.records)]
+        )
+        words = self._words
+        lexicon = words.snapshot() if isinstance(words, _core.GrowingLexicon) else words
+        return partial(_core.write_catalog, lexicon, self._stored_tokenizer, listed)
+
+
+def _words_of(
+    earlier: IndexFiles | None, tokenizer: Tokenizer
+) -> tuple[int, _core.Lexicon | _core.GrowingLexicon]:
+    """The separator, and what gives tokens their symbols."""
+    if earlier is None:
+        if (pieces := tokenizer.pieces) is None:
+            return _END_OF_TEXT, _core.GrowingLexicon(_core.Vocabulary([]), 0)
+        separator = usual_separator(pieces)
+        return separator, lexicon_of(pieces, range(len(pieces)), separator)
+    lexicon = earlier.from_catalog(lambda catalog: catalog.lexicon)
+    assert lexicon
+    if lexicon.is_learned:
+        # A stopped build may have learned words from beyond its last shard.
+        in_use = max(shard.largest_symbol for shard in earlier.shards) + 1
+        return _END_OF_TEXT, _core.GrowingLexicon(lexicon.vocab, in_use)
+    return earlier.manifest.separator, lexicon

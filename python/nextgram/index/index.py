@@ -1,0 +1,295 @@
+"""The suffix-array index."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+from nextgram import _core
+from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
+from nextgram.files import StrPath, checked_path
+from nextgram.index import sources
+from nextgram.index.documents import AnyOf, Document, Hit, Origin, origin_of
+from nextgram.index.limits import Limits
+from nextgram.index.manifest import IndexFiles
+from nextgram.index.writer import writing
+from nextgram.progress import running
+from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus
+from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from nextgram.index.model import IndexModel
+    from nextgram.index.overlap_results import Overlap
+
+_MOST = (1 << 62) - 1
+
+
+class Index(_core.IndexQueries):
+    """Counts and finds sequences of any length in a corpus. Thread-safe.
+
+    Make one with `build` or `from_tokens`, or `open` one. A query is a text, a list of tokens or a
+    sequence of ids. `count`, `next_counts`, `infinigram` and their batch forms are inherited from
+    the C++ core, so that no Python frame stands in their way.
+    """
+
+    def __init__(self, files: IndexFiles) -> None:
+        super().__init__()
+        if not isinstance(files, IndexFiles):
+            raise InputTypeError("use Index.open, Index.build or Index.from_tokens")
+        self._path = files.folder
+        self._use(files)
+
+    @classmethod
+    def open(cls, path: StrPath) -> "Index":
+        """Map an index. This checks headers and sizes; `verify` checks every byte."""
+        return cls(IndexFiles.open(checked_path(path)))
+
+    @classmethod
+    def build(
+        cls,
+        corpus: CorpusLike,
+        path: StrPath,
+        tokenizer: TokenizerLike = None,
+        *,
+        lowercase: bool = False,
+        normalize: str | None = None,
+        metadata: bool = True,
+        memory: str | int | None = None,
+        shard_tokens: int | None = None,
+        threads: int | None = None,
+    ) -> "Index":
+        """Index a corpus into the folder `path`, one document for each text.
+
+        With `metadata`, the other fields of records are kept. An index that is there already is
+        replaced once the new one is whole. A build that was stopped resumes when it is run again.
+        Shards are as large as `memory` and `shard_tokens` allow; no answer depends on them.
+        """
+        from nextgram.index.from_texts import index_texts
+
+        corpus, splitter = as_corpus(corpus), as_tokenizer(tokenizer, lowercase, normalize)
+        limits = Limits.of(memory, shard_tokens)
+        with running(threads) as job, writing(checked_path(path), append=False) as writer:
+            return cls(index_texts(writer, corpus, splitter, metadata, limits, job))
+
+    @classmethod
+    def from_tokens(
+        cls,
+        ids: "ArrayLike",
+        path: StrPath,
+        separator: int | None = None,
+        *,
+        tokenizer: TokenizerLike = None,
+        memory: str | int | None = None,
+        shard_tokens: int | None = None,
+        threads: int | None = None,
+    ) -> "Index":
+        """Index a flat array or memmap of ids, with `separator` between documents.
+
+        The default separator has every bit set: 65535 for uint16, -1 for signed types. With the
+        `tokenizer` that made the ids, queries may be text. Otherwise as `build`.
+        """
+        from nextgram.index.from_ids import as_ids, index_ids
+
+        array, limits = as_ids(ids), Limits.of(memory, shard_tokens)
+        splitter = None if tokenizer is None else as_tokenizer(tokenizer)
+        with running(threads) as job, writing(checked_path(path), append=False) as writer:
+            return cls(index_ids(writer, array, separator, splitter, limits, job))
+
+    def add(
+        self,
+        corpus: "CorpusLike | ArrayLike",
+        *,
+        metadata: bool = True,
+        memory: str | int | None = None,
+        shard_tokens: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        """Append a corpus, or an array of ids, as new shards. The others are not touched."""
+        from nextgram.index.from_ids import add_ids, as_ids, is_id_array
+        from nextgram.index.from_texts import index_texts
+
+        limits = Limits.of(memory, shard_tokens)
+        with running(threads) as job, writing(self._path, append=True) as writer:
+            assert writer.base
+            self._use(writer.base)  # another process may have changed it
+            if is_id_array(corpus):
+                self._use(add_ids(writer, writer.base, as_ids(corpus), limits, job))
+            elif self.tokenizer is None:
+                raise InputTypeError(
+                    "this index has no tokenizer, so it takes only an array of ids"
+                )
+            else:
+                texts = as_corpus(cast(CorpusLike, corpus))
+                self._use(index_texts(writer, texts, self.tokenizer, metadata, limits, job))
+
+    def verify(self, *, threads: int | None = None) -> None:
+        """Check every byte against its checksum. Raises `FormatError` for damage."""
+        with running(threads) as job:
+            self._files.verify(job)
+
+    @property
+    def path(self) -> str:
+        return self._path
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer | None:
+        """None for an index of bare ids."""
+        if self._lexicon is None:
+            return None
+        return self._files.from_catalog(lambda catalog: Tokenizer.from_bytes(catalog.tokenizer))
+
+    @property
+    def separator(self) -> int:
+        """The id that stands for the start of a document, and for its end."""
+        return self._files.manifest.separator
+
+    @property
+    def token_count(self) -> int:
+        return sum(shard.tokens for shard in self._files.shards)
+
+    @property
+    def document_count(self) -> int:
+        return sum(shard.documents for shard in self._files.shards)
+
+    @property
+    def shard_count(self) -> int:
+        return len(self._files.shards)
+
+    @property
+    def nbytes(self) -> int:
+        """Its size on disk."""
+        return self._files.catalog.nbytes + sum(shard.nbytes for shard in self._files.shards)
+
+    def search(
+        self,
+        query: Text | AnyOf | None = None,
+        limit: int | None = 10,
+        *,
+        all_of: Iterable[Text | AnyOf] = (),
+        any_of: Iterable[Text] | None = None,
+        context: int = 20,
+    ) -> list[Hit]:
+        """The first documents that hold `query`, every phrase of `all_of` and one of `any_of`.
+
+        A snippet has `context` tokens on each side. With `limit=None`, all documents are listed.
+        """
+        _core.check_iterable_of_texts(all_of)
+        clauses = [*all_of] if query is None else [query, *all_of]
+        if any_of is not None:
+            _core.check_iterable_of_texts(any_of)
+            clauses.append(AnyOf(*any_of))
+        if not clauses:
+            raise InputError("a search needs a query, all_of or any_of")
+        return self._find([clauses], limit, context, threads=1)[0]
+
+    def search_batch(
+        self,
+        queries: Iterable[Text | AnyOf],
+        limit: int | None = 10,
+        *,
+        context: int = 20,
+        threads: int | None = None,
+    ) -> list[list[Hit]]:
+        """A list of each query's `search`."""
+        _core.check_iterable_of_texts(queries)
+        return self._find([[query] for query in queries], limit, context, threads)
+
+    def document(self, id: int) -> Document:
+        """A whole document, by the id that `search` and `overlap` give."""
+        id = check_integer("id", id, 0, self._record_count - 1)
+        ids = self._read(id, 0, _MOST, True)[0]
+        text = self.tokenizer.join(self._read(id, 0, _MOST, False)[0]) if self.tokenizer else None
+        return Document(**vars(self._origin(id)), ids=ids, text=text)
+
+    def overlap(
+        self,
+        texts: "Iterable[Text] | Corpus",
+        n: int = 13,
+        *,
+        exact: bool = False,
+        spans: int = 3,
+        documents: int = 3,
+        threads: int | None = None,
+    ) -> "Overlap":
+        """For each text, the share of its n-grams that the corpus holds, and the longest `spans`
+        that it shares, each with its first `documents`. A shorter text is matched whole.
+
+        Case, accents, punctuation and line breaks are ignored, and n counts words. That takes one
+        pass over the index's text, unless it was built from records or paragraphs with the
+        "normalized-word" tokenizer. With `exact=True`, and for ids, the index's own tokens are
+        looked up, and n counts those.
+        """
+        from nextgram.index.overlap import overlap_with_index
+
+        return overlap_with_index(self, texts, n, exact, spans, documents, threads)
+
+    def model(self, order: int | None = None) -> "IndexModel":
+        """A smoothed language model of the corpus as it is now, of n-grams up to `order`."""
+        from nextgram.index.model import IndexModel
+
+        return IndexModel(type(self)(self._files), self._lexicon, order)
+
+    def _use(self, files: IndexFiles) -> None:
+        lexicon = files.from_catalog(lambda catalog: catalog.lexicon)
+        self._load(files.shards, files.manifest.separator, lexicon)
+        self._files, self._lexicon = files, lexicon
+        for cached in ("tokenizer", "_sources"):
+            vars(self).pop(cached, None)
+
+    @cached_property
+    def _sources(self) -> list[sources.Source]:
+        return sources.of(self._files)
+
+    @property
+    def _record_count(self) -> int:
+        return sum(shard.records for shard in self._files.shards)
+
+    def _origin(self, id: int) -> Origin:
+        return origin_of(id, self._sources, self._read(id, 0, 0, True)[2])
+
+    def _find(
+        self,
+        queries: Sequence[Sequence[Text | AnyOf]],
+        limit: int | None,
+        context: int,
+        threads: int | None,
+    ) -> list[list[Hit]]:
+        limit = _MOST if limit is None else min(check_integer("limit", limit, 0), _MOST)
+        context = min(check_integer("context", context, 0), _MOST)
+        phrases: list[Text] = []
+
+        def number(clause: Text | AnyOf) -> range:
+            first = len(phrases)
+            phrases.extend(clause.phrases if isinstance(clause, AnyOf) else [clause])
+            return range(first, len(phrases))
+
+        numbered = [[number(clause) for clause in clauses] for clauses in queries]
+        found = self._search(phrases, numbered, limit, _core.Job(threads))
+        return [[self._hit(id, places, context) for id, places in hits] for hits in found]
+
+    def _hit(self, id: int, places: list[tuple[int, int]], context: int) -> Hit:
+        begin, end = places[0] if places else (0, 0)
+        tokens, length, details = self._read(id, max(begin - context, 0), end + context, False)
+        return Hit(
+            **vars(origin_of(id, self._sources, details)),
+            length=length,
+            offsets=list(dict.fromkeys(begin for begin, _ in places)),
+            snippet=self.tokenizer.join(tokens) if self.tokenizer else tokens,
+        )
+
+    def __reduce__(self) -> tuple[Callable[..., "Index"], tuple[Any, ...]]:
+        return _reopen, (self._path, self._files.manifest.checksum)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Index {self._path}: {self.document_count:,} documents, {self.token_count:,} tokens, "
+            f"{self.nbytes / 1e6:,.1f} MB>"
+        )
+
+
+def _reopen(path: str, checksum: str) -> Index:
+    index = Index.open(path)
+    if index._files.manifest.checksum != checksum:
+        raise FormatError(f"{path} has changed since the index was pickled; open it again")
+    return index

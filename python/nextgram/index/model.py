@@ -1,0 +1,71 @@
+"""The language model of an index."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextgram import _core
+from nextgram.errors import InputTypeError, check_integer
+from nextgram.index.words import lexicon_of
+from nextgram.model.language_model import LanguageModel
+from nextgram.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from nextgram.index.index import Index
+
+# The ids of the longest context that the model looks at.
+State: TypeAlias = tuple[int, ...]
+
+_BEGIN = 1
+_UNBOUNDED = 1 << 62
+
+
+class IndexModel(LanguageModel):
+    """A smoothed model that reads its counts from an index. Get one from `Index.model`.
+
+    Like every model, it takes ids as places in its `vocab`, which need not be the index's ids. If
+    the index has no tokenizer, the tokens are its ids in decimal.
+    """
+
+    def __init__(self, index: "Index", lexicon: _core.Lexicon | None, order: int | None) -> None:
+        self._index = index
+        self._order = None if order is None else check_integer("order", order, 1, _UNBOUNDED)
+        if lexicon is None:
+            ids = [id for id in index.next_counts([]) if id != index.separator]
+            lexicon = lexicon_of(list(map(str, ids)), map(int, ids), index.separator)
+        self._engine = _core.IndexScorer(index, lexicon, (self._order or _UNBOUNDED) - 1)
+        super().__init__(lexicon.vocab, index.tokenizer or Tokenizer(), self._engine)
+
+    @property
+    def order(self) -> int | None:
+        """The longest n-gram that it looks at, or None for no limit."""
+        return self._order
+
+    def start(self, bos: bool = True) -> State:
+        return self._engine.shorten([_BEGIN] if bos else [])
+
+    def advance(self, state: State, token: str | int) -> tuple[float, State]:
+        return self._engine.advance(_checked(state), token)
+
+    def _states_after(self, contexts: Sequence[list[int]]) -> list[State]:
+        return [self._engine.shorten([id for id in context if id >= 0]) for context in contexts]
+
+    def _next_log10_probs(self, states: Sequence[State]) -> NDArray[np.float32]:
+        return np.array([self._engine.next_log10_probs(_checked(state)) for state in states])
+
+    def __reduce__(self) -> tuple[Callable[..., "IndexModel"], tuple[Any, ...]]:
+        return type(self._index).model, (self._index, self._order)
+
+    def __repr__(self) -> str:
+        return (
+            f"<IndexModel: order {self._order or 'unbounded'}, {len(self.vocab):,} words, "
+            f"from {self._index.path}>"
+        )
+
+
+def _checked(state: State) -> State:
+    if not isinstance(state, tuple) or not all(type(id) is int for id in state):
+        raise InputTypeError("expected a state from this model's `start` or `advance`")
+    return state

@@ -1,0 +1,184 @@
+"""Checking texts for contamination: how much of each does a corpus hold?"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from nextgram import _core
+from nextgram.errors import InputTypeError, check_integer
+from nextgram.index import sources
+from nextgram.index.documents import Origin, origin_of, stored_details
+from nextgram.index.overlap_results import Overlap, Place, Span, TextOverlap
+from nextgram.progress import Job, running
+from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus, read_blocks
+from nextgram.text.token_stream import empty_corpus_error
+from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer
+
+if TYPE_CHECKING:
+    from nextgram.index.index import Index
+
+NORMALIZED = "normalized-word"
+
+_MOST = 1 << 62
+
+
+class _Options(NamedTuple):
+    n: int
+    spans: int
+    documents: int
+
+    @classmethod
+    def of(cls, n: int, spans: int, documents: int) -> "_Options":
+        return cls(
+            check_integer("n", n, 1, _MOST),
+            check_integer("spans", spans, 0, _MOST),
+            check_integer("documents", documents, 0, _MOST),
+        )
+
+
+def overlap(
+    texts: Iterable[Text] | Corpus,
+    corpus: CorpusLike,
+    n: int = 13,
+    *,
+    tokenizer: TokenizerLike = NORMALIZED,
+    spans: int = 3,
+    documents: int = 3,
+    threads: int | None = None,
+) -> Overlap:
+    """`Index.overlap` without an index: this indexes `texts`, and reads `corpus` once.
+
+    Its memory depends on `texts` alone. The default tokenizer ignores case, accents, punctuation
+    and line breaks.
+    """
+    options, splitter, corpus = (
+        _Options.of(n, spans, documents),
+        as_tokenizer(tokenizer or NORMALIZED),
+        as_corpus(corpus),
+    )
+    files: list[sources.Source] = []
+    details: dict[int, bytes] = {}
+    with running(threads) as job:
+        items = _listed(texts, job)
+        scan = _core.OverlapScan(items, splitter.engine, *options, job)
+        for block in sources.read(corpus, files, 0, True, job):
+            source = files[-1]
+            if source.records == 0:
+                scan.begin_source(source.has_lines)
+            if (named := scan.add(block.texts, job)) and (
+                fields := stored_details(block, source.records + 1, True)
+            ):
+                details |= {id: fields[id - source.first - source.records] for id in named}
+            source.records += len(block.texts)
+        if scan.empty:
+            raise empty_corpus_error(corpus)
+        found = scan.finish(job)
+
+    results = _Results(options.n, splitter, lambda id: origin_of(id, files, details.get(id, b"")))
+    return results.of(items, *found)
+
+
+def overlap_with_index(
+    index: "Index",
+    texts: Iterable[Text] | Corpus,
+    n: int,
+    exact: bool,
+    spans: int,
+    documents: int,
+    threads: int | None,
+) -> Overlap:
+    options, tokenizer = _Options.of(n, spans, documents), index.tokenizer
+    with running(threads) as job:
+        items = _listed(texts, job)
+        if exact or tokenizer is None or not _needs_scan(index, items):
+            found = _core.overlap(index, items, *options, job)
+            return _Results(options.n, tokenizer, index._origin).of(items, found, None)
+
+        normalizer = Tokenizer(NORMALIZED)
+        scan = _core.OverlapScan(items, normalizer.engine, *options, job)
+        for has_lines, records in sources.stretches(index._sources, index._record_count):
+            scan.begin_source(has_lines)
+            scan.add_indexed(index, records, job)
+        return _Results(options.n, normalizer, index._origin).of(items, *scan.finish(job))
+
+
+def _needs_scan(index: "Index", texts: list[Text]) -> bool:
+    """Whether looking the texts up would miss what a pass with the normalising tokenizer finds."""
+    if not all(map(_is_string, texts)):
+        if any(map(_is_string, texts)):
+            raise InputTypeError("these texts mix strings with lists; give one kind, or exact=True")
+        return False
+    is_normalized = index.tokenizer is not None and index.tokenizer.name == NORMALIZED
+    return not is_normalized or any(source.has_lines for source in index._sources)
+
+
+def _is_string(text: object) -> bool:
+    return isinstance(text, str | bytes)
+
+
+def _listed(texts: Iterable[Text] | Corpus, job: Job) -> list[Text]:
+    if isinstance(texts, str):
+        raise InputTypeError(
+            "expected many texts but got one str; pass [text], or ng.Corpus(path) for a file"
+        )
+    source = as_corpus(texts)
+    if isinstance(source, Corpus):
+        return [
+            text for block in read_blocks(source, job.progress) for text in block.texts.tolist()
+        ]
+    return list(source)
+
+
+class _Results:
+    """Puts the engine's findings in terms of the texts as they were typed."""
+
+    def __init__(
+        self, n: int, tokenizer: Tokenizer | None, origin: Callable[[int], Origin]
+    ) -> None:
+        self._n, self._tokenizer, self._origin = n, tokenizer, cache(origin)
+
+    def of(
+        self,
+        texts: list[Text],
+        within: "list[_core._TextOverlap]",
+        across: "list[_core._TextOverlap] | None",
+    ) -> Overlap:
+        results = []
+        for text, own, running_on in zip(texts, within, across or within, strict=True):
+            result = self._text(text, own)
+            if running_on[2] > result.ngrams_found:
+                result = replace(result, across_lines=self._text(text, running_on))
+            results.append(result)
+        return Overlap(self._n, self._tokenizer.unit if self._tokenizer else "ids", results)
+
+    def _text(self, text: Text, found: "_core._TextOverlap") -> TextOverlap:
+        tokens, ngrams, ngrams_found, covered, spans = found
+        if isinstance(text, bytes):
+            text = text.decode(errors="surrogateescape")
+        to_slice = self._slicer(text, tokens) if covered else slice
+        return TextOverlap(
+            text,
+            tokens,
+            tokens < self._n,
+            ngrams,
+            ngrams_found,
+            [
+                Span(begin, end, text[to_slice(begin, end)], [self._place(*p) for p in places])
+                for begin, end, places in spans
+            ],
+            [(part.start, part.stop) for part in (to_slice(*interval) for interval in covered)],
+        )
+
+    def _slicer(self, text: Text, tokens: int) -> Callable[[int, int], slice]:
+        """From a run of tokens to its slice of the text."""
+        if not isinstance(text, str) or self._tokenizer is None:
+            skipped = int(len(text) > tokens and text[0] == "<s>")
+            return lambda begin, end: slice(begin + skipped, end + skipped)
+        spans = self._tokenizer.spans(text)
+        if len(spans) > tokens and self._tokenizer.split(text)[0] == "<s>":
+            del spans[0]
+        return lambda begin, end: slice(spans[begin][0], spans[end - 1][1])
+
+    def _place(self, id: int, offset: int) -> Place:
+        return Place(**vars(self._origin(id)), offset=offset)

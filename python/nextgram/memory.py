@@ -1,0 +1,47 @@
+"""Memory budgets."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from nextgram.errors import InputError, check_integer
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*)\s*([KMGT]?)(?:i?B)?\s*", re.IGNORECASE)
+_SMALLEST = 64 << 20
+_LARGEST = 1 << 60
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def memory_budget(memory: str | int | None) -> int:
+    """A budget in bytes, from a size such as "2G". The default is half of what is available."""
+    if memory is None:
+        return max(_available() // 2, _SMALLEST)
+    size = _parse(memory) if isinstance(memory, str) else check_integer("memory", memory, 0)
+    if size < _SMALLEST:
+        raise InputError(f"memory={memory!r} is too little: give at least {as_size(_SMALLEST)}")
+    return min(size, _LARGEST)
+
+
+def as_size(size: int) -> str:
+    """A size as `memory=` takes it, rounded up."""
+    return f"{-(-size >> 20)}M"
+
+
+def _parse(text: str) -> int:
+    match = _SIZE.fullmatch(text)
+    if not match:
+        raise InputError(f"memory must be a size such as '512M' or '2G', not {text!r}")
+    unit = 1 << 10 * " KMGT".index(match[2].upper() or " ")
+    return int(min(float(match[1]) * unit, _LARGEST))
+
+
+def _available() -> int:
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    with suppress(OSError):
+        free = re.findall(r"MemAvailable:\s*(\d+) kB", Path("/proc/meminfo").read_text())
+        limits += [int(kilobytes) << 10 for kilobytes in free]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # a container without a limit says "max"
+            limits.append(int(Path(path).read_text()))
+    return min(limits)

@@ -1,0 +1,100 @@
+import json
+from html.parser import HTMLParser
+
+import pytest
+from click.testing import CliRunner
+
+import nextgram as ng
+from nextgram.cli import command
+
+HOSTILE = '<script>alert("x")</script><img src=x onerror=alert(1)>\x1b[2J'
+SENTENCE = (
+    "It is a truth universally acknowledged, that a single man in possession of a good fortune"
+)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    records = [
+        {"text": "the cat sat", "url": "a"},
+        {"text": f"{SENTENCE} {HOSTILE} the cat ran", HOSTILE: HOSTILE},
+    ]
+    (tmp_path / "docs.jsonl").write_text("\n".join(map(json.dumps, records)))
+    questions = [f"Say: {SENTENCE.upper()} {HOSTILE}", "a dog " * 9, "why"]
+    (tmp_path / "test.jsonl").write_text("\n".join(json.dumps({"q": q}) for q in questions))
+
+    def invoke(*arguments, input=None, status=0):
+        result = CliRunner().invoke(command, arguments, input=input, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.stderr if status else result.stdout
+
+    invoke("index", "build", "docs.jsonl", "-o", "ix")
+    return invoke
+
+
+def test_count_next_and_add(run):
+    assert run("index", "count", "ix", "the cat", "a dog") == '2\t["the", "cat"]\n0\t["a", "dog"]\n'
+    run("index", "add", "ix", input="the cat sat\n")
+    assert (
+        run("index", "count", "ix", input="cat\nsat </s>\n") == '3\t["cat"]\n2\t["sat", "</s>"]\n'
+    )
+    assert run("index", "next", "ix", "the cat") == '2\t0.6667\t"sat"\n1\t0.3333\t"ran"\n'
+    assert json.loads(run("index", "next", "ix", "cat", "-k", "1", "--json")) == {
+        "tokens": ["cat"],
+        "count": 3,
+        "next": [{"token": "sat", "count": 2}],
+    }
+    assert json.loads(run("index", "info", "ix", "--verify", "--json"))["documents"] == 3
+
+
+def test_queries_of_ids(run):
+    ng.Index.from_tokens([5, 6, -1, 5, 7], "ids")
+    assert run("index", "count", "ids", "--ids", "5", "[5, 6]") == "2\t[5]\n1\t[5, 6]\n"
+    assert run("index", "search", "ids", "--ids", "7") == "document 1\t[5, 7]\n"
+    assert "--ids" in run("index", "count", "ids", "5", status=1)
+    assert "not a list of ids" in run("index", "count", "ids", "--ids", "cat", status=2)
+
+
+def test_search(run):
+    assert (
+        run("index", "search", "ix", "cat", "--any", "sat", "--any", "flew")
+        == 'docs.jsonl:1\tthe cat sat\t{"url": "a"}\n'
+    )
+    assert "\x1b" not in run("index", "search", "ix", "cat", "ran")
+    hit = json.loads(run("index", "search", "ix", "truth", "--context", "1", "--json"))
+    assert (hit["id"], hit["offsets"], hit["snippet"]) == (1, [3], "a truth universally")
+
+
+def test_overlap_is_the_same_with_and_without_an_index(run):
+    for flags in ([], ["--json"]):
+        output = run("overlap", "test.jsonl", "docs.jsonl", "--benchmark-field", "q", *flags)
+        assert output == run("index", "overlap", "ix", "test.jsonl", "--field", "q", *flags)
+    records = list(map(json.loads, output.splitlines()))
+    assert [record["status"] for record in records] == ["contaminated", "clean", "short"]
+    assert (records[0]["n"], records[0]["unit"]) == (13, "normalised words")
+
+
+def test_the_page_marks_matches_and_keeps_text_as_text(run, tmp_path):
+    run("index", "overlap", "ix", "test.jsonl", "--field", "q", "--html", "page.html")
+    tags, texts = [], []
+
+    class Reader(HTMLParser):
+        def handle_starttag(self, tag, attrs):
+            tags.append(tag)
+
+        def handle_data(self, data):
+            texts.append((tags[-1] if tags else None, data))
+
+    Reader().feed((tmp_path / "page.html").read_text(encoding="utf-8"))
+    assert not {"script", "img"} & set(tags)
+    assert ("mark", f"{SENTENCE.upper()} {HOSTILE}") in texts
+    assert any(tag == "code" and "<img src=x" in text for tag, text in texts)
+
+
+def test_the_page_never_replaces_an_input(run, tmp_path):
+    before = (tmp_path / "docs.jsonl").read_bytes()
+    assert "also an input" in run(
+        "overlap", "docs.jsonl", "docs.jsonl", "--html", "docs.jsonl", status=1
+    )
+    assert (tmp_path / "docs.jsonl").read_bytes() == before

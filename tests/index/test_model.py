@@ -1,0 +1,108 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nextgram as ng
+
+words = st.lists(st.sampled_from("abc"), min_size=1, max_size=12)
+
+
+@given(
+    st.lists(words, min_size=1, max_size=6),
+    st.lists(st.sampled_from("abcz"), max_size=10),
+    st.sampled_from([None, 1, 2, 4]),
+    st.booleans(),
+)
+def test_scores_are_a_distribution_for_any_sharding(folder, corpus, text, order, bos):
+    lm = ng.Index.build(corpus, folder()).model(order)
+    scores = lm.score_tokens(text, bos=bos).log10_probs
+    sharded = ng.Index.build(corpus, folder(), shard_tokens=8).model(order)
+    assert np.array_equal(sharded.score_tokens(text, bos=bos).log10_probs, scores)
+
+    state = lm.start(bos)
+    for at, token in enumerate([*text, "</s>"]):
+        probs = lm.next_probs(text[:at], bos=bos)
+        assert probs.sum() == pytest.approx(1, abs=1e-5)
+        assert probs[1] == 0
+        assert np.delete(probs, 1).min() > 0
+        assert np.log10(probs[lm.vocab.index(token) if token in lm.vocab else 0]) == pytest.approx(
+            scores[at], abs=1e-5
+        )
+        score, state = lm.advance(state, token)
+        assert score == scores[at]
+
+
+@pytest.mark.parametrize("order", [None, 70, 150])
+def test_contexts_of_hundreds_of_tokens(folder, order):
+    shared = [f"w{i}" for i in range(100)]
+    lm = ng.Index.build([["a", *shared, "x"], ["b", *shared, "y"]], folder()).model(order)
+    text = ["a", *shared, "x"]
+    scores = lm.score_tokens(text)
+    probs = lm.next_probs(text[:-1])
+    x, y = probs[lm.vocab.index("x")], probs[lm.vocab.index("y")]
+    assert x == y if order == 70 else x > 2 * y
+    assert probs.sum() == pytest.approx(1, abs=1e-5)
+    assert np.log10(x) == pytest.approx(scores.log10_probs[-2], abs=1e-5)
+    assert scores.ngram_lengths.max() == min(order or 104, 104)
+    state = lm.start()
+    for token, expected in zip(text, scores.log10_probs, strict=False):
+        score, state = lm.advance(state, token)
+        assert score == expected
+
+
+def test_an_order_bounds_the_context(ptb, ptb_index):
+    lm = ptb_index.model(order=3)
+    text = ptb["valid"][1].split()
+    assert np.array_equal(lm.next_probs(text[:8]), lm.next_probs(text[6:8], bos=False))
+    assert not np.array_equal(lm.next_probs(text[:8]), lm.next_probs(text[7:8], bos=False))
+
+
+def test_equivalent_contexts_have_equal_states(ptb_index):
+    lm = ptb_index.model()
+
+    def after(*tokens):
+        state = lm.start()
+        for token in tokens:
+            state = lm.advance(state, token)[1]
+        return state
+
+    assert after("xyzzy", "of", "the") == after("plugh", "plugh", "of", "the") != after("in", "the")
+    assert after("the", "</s>") == lm.start()
+
+
+def test_it_improves_a_5_gram(ptb, ptb_index):
+    five_gram, tuning, test = (
+        ng.train(ptb["valid"], order=5),
+        ptb["test"][:300],
+        ptb["test"][300:900],
+    )
+    mixed = ng.mix([five_gram, ptb_index.model()], tune_on=tuning)
+    assert mixed.evaluate(test).perplexity < five_gram.evaluate(test).perplexity
+
+
+def test_it_predicts_and_generates(ptb, ptb_index):
+    lm = pickle.loads(pickle.dumps(ptb_index.model()))
+    words = ptb["valid"][1].split()
+    assert lm.predict(words[:8], k=1)[0][0] == words[8]
+    assert lm.generate(" ".join(words[:8]), max_tokens=100, top_k=1).split() == words[8:]
+    assert np.array_equal(
+        lm.score_batch(ptb["test"][:900], threads=3), [lm.score(t) for t in ptb["test"][:900]]
+    )
+
+
+def test_an_index_of_bare_ids_has_decimal_tokens(index_of):
+    lm = index_of([[70_000, 5, 0], [5, 0]]).model()
+    assert list(lm.vocab)[3:] == ["0", "5", "70000"]
+    assert lm.predict("70000 5", k=1)[0][0] == "0"
+    assert lm.next_probs("5").sum() == pytest.approx(1)
+
+
+def test_a_model_keeps_the_corpus_that_it_was_made_from(folder):
+    ix = ng.Index.build(["a b"], folder())
+    lm = ix.model()
+    before = lm.score("a c")
+    ix.add(["a c"])
+    assert lm.score("a c") == before < ix.model().score("a c")
