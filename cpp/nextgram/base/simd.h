@@ -17,6 +17,9 @@ namespace nextgram::simd {
 // Every instruction set has these operations. Each reads a fixed width, unaligned, and returns one
 // bit per item, the first item in the lowest bit.
 struct Portable {
+  // Whether vectors have enough lanes and operations to pay for 64-bit arithmetic.
+  static constexpr bool kIsWide = false;
+
   // Which of 64 bytes lie in [low, high].
   static uint64_t bytes_between(const char* bytes, uint8_t low, uint8_t high) {
     uint64_t mask = 0;
@@ -40,6 +43,8 @@ struct Portable {
 #define NEXTGRAM_AVX512 gnu::target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")
 
 struct Sse2 {
+  static constexpr bool kIsWide = false;
+
   static uint64_t bytes_between(const char* bytes, uint8_t low, uint8_t high) {
     uint64_t mask = 0;
     for (unsigned i = 0; i < 64; i += 16) {
@@ -58,6 +63,8 @@ struct Sse2 {
 };
 
 struct Avx2 : Sse2 {
+  static constexpr bool kIsWide = true;
+
   [[NEXTGRAM_AVX2]] static uint64_t bytes_between(const char* bytes, uint8_t low, uint8_t high) {
     uint64_t mask = 0;
     for (unsigned i = 0; i < 64; i += 32) {
@@ -72,6 +79,8 @@ struct Avx2 : Sse2 {
 };
 
 struct Avx512 {
+  static constexpr bool kIsWide = true;
+
   [[NEXTGRAM_AVX512]] static uint64_t bytes_between(const char* bytes, uint8_t low, uint8_t high) {
     const __m512i above = _mm512_sub_epi8(_mm512_loadu_si512(bytes), _mm512_set1_epi8(low));
     return _mm512_cmple_epu8_mask(above, _mm512_set1_epi8(high - low));

@@ -3,7 +3,7 @@
 #include "nextgram/base/error.h"
 #include "nextgram/formats/size_section.h"
 #include "nextgram/formats/vocabulary_sections.h"
-#include "nextgram/model/hashed_trie.h"
+#include "nextgram/model/hashed_sweep.h"
 #include "nextgram/model/packed_trie.h"
 #include "nextgram/model/padded_model.h"
 #include "nextgram/model/stored_model.h"

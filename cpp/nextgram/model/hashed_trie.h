@@ -2,8 +2,6 @@
 // docs/file-format.md gives the layout.
 #pragma once
 
-#include <array>
-
 #include "nextgram/model/backoff_model.h"
 
 namespace nextgram {
@@ -26,29 +24,29 @@ class BlockShape {
   BlockShape(unsigned size_code, unsigned link_bytes)
       : bits_(size_code | link_bytes << kSizeCodeBits) {}
 
-  uint64_t bits() const { return bits_; }
-  uint64_t link_bytes() const { return bits_ >> kSizeCodeBits; }
+  uint32_t bits() const { return bits_; }
+  uint32_t link_bytes() const { return bits_ >> kSizeCodeBits; }
 
-  uint64_t slots() const { return kSlots[bits_ & low_mask(kSizeCodeBits)]; }
+  // Size codes are tiny floating-point numbers: exact up to 32, then within a sixteenth.
+  uint32_t slots() const {
+    const uint32_t code = bits_ & low_mask(kSizeCodeBits);
+    const uint32_t exponent = (code >> 4) - (code >= 16);
+    return (code - (exponent << 4)) << exponent;
+  }
 
   // The first slot of the word's home bucket. The last 16 slots only take overflow.
-  uint64_t home(WordId word) const {
+  uint32_t home(WordId word) const {
     const uint64_t hash = static_cast<uint32_t>(word * 0x9E3779B1);
-    return hash * (std::max(slots(), kBucketSlots) - kBucketSlots) >> 32 & ~(kBucketSlots - 1);
+    const uint32_t homes = std::max<uint32_t>(slots(), kBucketSlots) - kBucketSlots;
+    return static_cast<uint32_t>(hash * homes >> 32) & ~uint32_t{kBucketSlots - 1};
   }
 
  private:
-  // Size codes are tiny floating-point numbers: exact up to 32, then within a sixteenth.
-  static constexpr auto kSlots = [] {
-    std::array<uint32_t, 1 << kSizeCodeBits> slots{};
-    for (uint32_t code = 0; code < 16 * 29; ++code) {
-      slots[code] = code < 16 ? code : (16 + code % 16) << (code / 16 - 1);
-    }
-    return slots;
-  }();
-
-  uint64_t bits_;
+  uint32_t bits_;
 };
+
+template <size_t kPositions>
+class HashedSweep;
 
 // A view over the arrays of a hashed trie. Every address is clamped, so damage gives wrong scores
 // and never a wild read.
@@ -60,12 +58,20 @@ class HashedTrie {
   static constexpr size_t kPadding = 1024;
 
   struct Probe {
-    const std::byte* bucket;
+    uint64_t bucket;       // an offset into the blocks
     Link base;             // the block's end, from which its links count
     uint32_t slots;        // in this bucket and the next
     uint32_t value_bytes;  // of each slot
   };
+  // A slot's values as they are stored.
+  struct Slot {
+    uint64_t floats;
+    uint64_t field;    // with the bytes that follow it
+    uint32_t matches;  // zero if no tag matched, and the rest is then meaningless
+  };
   class Level;
+  template <size_t kPositions>
+  using Sweep = HashedSweep<kPositions>;
 
   // How many bits of an id do not fit in a tag. Empty slots hold the id `vocabulary_size`.
   static unsigned high_bits(size_t vocabulary_size) {
@@ -107,26 +113,47 @@ class HashedTrie::Level {
   // Lines that follow a miss in the same page come almost free. In a small block, the later ones
   // hold its descendants. An unwanted probe fetches lines that are already cached.
   void prefetch(const Probe& probe, bool wanted) const {
-    const std::byte* const first =
-        trie_.blocks_ + ((probe.bucket - trie_.blocks_) & -size_t{wanted});
-    for (size_t line = 0; line < kLinesPerLookup; ++line)
+    const std::byte* const first = trie_.blocks_ + (probe.bucket & -uint64_t{wanted});
+    for (size_t line = 0; line < kLinesPerLookup; ++line) {
       nextgram::prefetch(first + line * kCacheLine);
+    }
   }
 
   template <class Isa>
   bool find(Isa isa, const Probe& probe, WordId word, Node& node) const {
+    const Slot slot = fetch(isa, probe, word);
+    node = node_of(probe, slot);
+    return holds(probe, slot, word);
+  }
+
+  // The only slot that can hold the word. Without a match this reads slot 0, which is cheaper than
+  // a branch.
+  template <class Isa>
+  Slot fetch(Isa isa, const Probe& probe, WordId word) const {
     const auto tag = static_cast<uint16_t>(word);
-    const std::byte* const next = probe.bucket + kBucketSlots * (kTagBytes + probe.value_bytes);
-    uint32_t matches = isa.shorts_equal(probe.bucket, tag) | isa.shorts_equal(next, tag) << 16;
+    const std::byte* const bucket = trie_.blocks_ + probe.bucket;
+    const std::byte* const next = bucket + kBucketSlots * (kTagBytes + probe.value_bytes);
+    uint32_t matches = isa.shorts_equal(bucket, tag) | isa.shorts_equal(next, tag) << 16;
     matches &= low_mask(probe.slots);
-    // Without a match this reads slot 0, which is cheaper than a branch.
-    while (true) {
-      const uint64_t high = read(probe, std::countr_zero(matches) % 32, node);
-      if ((high ^ word >> BlockShape::kTagBits) * matches == 0) [[likely]] {
-        return matches != 0;
-      }
+    while ((matches & (matches - 1)) != 0 && !holds(probe, first_of(probe, matches), word))
+        [[unlikely]] {
       matches &= matches - 1;
     }
+    return first_of(probe, matches);
+  }
+
+  // 1 or 0, as an integer because GCC does not vectorise a mix of bools and wider types.
+  uint32_t holds(const Probe& probe, const Slot& slot, WordId word) const {
+    return uint32_t{slot.matches != 0} &
+           uint32_t{high_bits_of(probe, slot) == word >> BlockShape::kTagBits};
+  }
+
+  // The top order's back-off is meaningless.
+  Node node_of(const Probe& probe, const Slot& slot) const {
+    const Link relative = field_of(probe, slot) >> trie_.high_bits_;
+    return {std::bit_cast<float>(static_cast<uint32_t>(slot.floats)),
+            std::bit_cast<float>(static_cast<uint32_t>(slot.floats >> 32)),
+            (probe.base + relative) & -Link{relative != 0}};
   }
 
   void list(Link link, Buffer<Continuation>& continuations) const {
@@ -136,9 +163,10 @@ class HashedTrie::Level {
       const Probe probe = bucket_at(link, first);
       const uint64_t size = std::min<uint64_t>(probe.slots, kBucketSlots);
       Continuation* out = continuations.extend(size);
-      for (uint64_t slot = 0; slot < size; ++slot) {
-        out->word = load<uint16_t>(probe.bucket + slot * kTagBytes) | read(probe, slot, out->node)
-                                                                          << BlockShape::kTagBits;
+      for (uint64_t index = 0; index < size; ++index) {
+        const Slot slot = slot_at(probe, index);
+        const auto tag = load<uint16_t>(trie_.blocks_ + probe.bucket + index * kTagBytes);
+        *out = {high_bits_of(probe, slot) << BlockShape::kTagBits | tag, node_of(probe, slot)};
         if (!has_backoffs) out->node.backoff = 0;
         out += out->word < trie_.unigrams_.size();
       }
@@ -147,41 +175,44 @@ class HashedTrie::Level {
   }
 
  private:
-  static constexpr uint64_t kBucketSlots = BlockShape::kBucketSlots;
-  static constexpr uint64_t kTagBytes = BlockShape::kTagBytes;
+  static constexpr uint32_t kBucketSlots = BlockShape::kBucketSlots;
+  static constexpr uint32_t kTagBytes = BlockShape::kTagBytes;
   static constexpr size_t kLinesPerLookup = 5;
-  static constexpr auto kLinkMasks = [] {
-    std::array<uint64_t, 16> masks{};
-    for (size_t bytes = 0; bytes < masks.size(); ++bytes) masks[bytes] = byte_mask(bytes);
-    return masks;
-  }();
 
-  Probe bucket_at(Link link, uint64_t first_slot) const {
+  Probe bucket_at(Link link, uint32_t first_slot) const {
     const BlockShape shape(link);
-    const uint64_t value_bytes = float_bytes_ + shape.link_bytes();
+    const uint32_t value_bytes = float_bytes_ + shape.link_bytes();
+    const uint64_t slot_bytes = kTagBytes + value_bytes;
     const uint64_t block = link >> BlockShape::kBits;
-    return {trie_.blocks_ +
-                std::min(block + first_slot * (kTagBytes + value_bytes), trie_.last_offset_),
-            (block + shape.slots() * (kTagBytes + value_bytes)) << BlockShape::kBits,
-            static_cast<uint32_t>(std::min(shape.slots() - first_slot, 2 * kBucketSlots)),
-            static_cast<uint32_t>(value_bytes)};
+    const uint64_t bucket = block + first_slot * slot_bytes;
+    const uint32_t slots = shape.slots() - first_slot;
+    return {bucket < trie_.last_offset_ ? bucket : trie_.last_offset_,
+            (block + shape.slots() * slot_bytes) << BlockShape::kBits,
+            slots < 2 * kBucketSlots ? slots : 2 * kBucketSlots, value_bytes};
   }
 
-  // Reads one of the probe's 32 slots, and returns the high bits of its word.
-  WordId read(const Probe& probe, uint64_t slot, Node& node) const {
-    const uint64_t tags_before = std::min<uint64_t>(probe.slots, (slot | (kBucketSlots - 1)) + 1);
+  // One of the probe's 32 slots.
+  Slot slot_at(const Probe& probe, uint64_t index, uint32_t matches = 1) const {
+    const uint64_t tags_before = std::min<uint64_t>(probe.slots, (index | (kBucketSlots - 1)) + 1);
     const std::byte* const values =
-        probe.bucket + tags_before * kTagBytes + slot * probe.value_bytes;
-    const uint64_t packed =
-        load<uint64_t>(values + float_bytes_) & kLinkMasks[probe.value_bytes - float_bytes_];
-    const Link relative = packed >> trie_.high_bits_;
-    node = {load<float>(values), load<float>(values + 4),
-            (probe.base + relative) & -Link{relative != 0}};
-    return static_cast<WordId>(packed & low_mask(trie_.high_bits_));
+        trie_.blocks_ + probe.bucket + tags_before * kTagBytes + index * probe.value_bytes;
+    return {load<uint64_t>(values), load<uint64_t>(values + float_bytes_), matches};
+  }
+  Slot first_of(const Probe& probe, uint32_t matches) const {
+    return slot_at(probe, std::countr_zero(matches) % 32, matches);
+  }
+
+  // Shifts twice, because a field may take all 64 bits.
+  uint64_t field_of(const Probe& probe, const Slot& slot) const {
+    const uint64_t half = 4 * uint64_t{probe.value_bytes - float_bytes_};
+    return slot.field ^ (slot.field >> half >> half << half << half);
+  }
+  WordId high_bits_of(const Probe& probe, const Slot& slot) const {
+    return static_cast<WordId>(field_of(probe, slot) & low_mask(trie_.high_bits_));
   }
 
   HashedTrie trie_;
-  uint64_t float_bytes_;
+  uint32_t float_bytes_;
 };
 
 inline HashedTrie::Level HashedTrie::level(unsigned n) const { return {*this, n}; }

@@ -20,6 +20,8 @@ namespace nextgram {
 //       Leaves anything in the node if the n-gram is absent.
 //   void list(Link, Buffer<Continuation>&)
 //
+// A store may also have a Sweep, which scores long inputs with wide vectors.
+//
 // A word's score is the probability of the longest stored n-gram that ends with it, plus the
 // back-offs of the longer contexts, added shortest first. `Backoff` does the adding.
 template <class Store, class Backoff = AddBackoff>
@@ -41,19 +43,17 @@ class StoredModel final : public BackoffModel {
   }
 
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override {
-    simd::vectorised([&](auto isa) {
-      Window window;
-      prefetch_unigrams(ids, 0);
-      for (size_t begin = 0; begin < ids.size(); begin += kBlock) {
-        // A block that starts inside a sequence scores its context again.
-        size_t context = 0;
-        while (context + 1 < sizes_.order() && !is_opening(ids[begin - context])) ++context;
-        const size_t size = std::min(kBlock, ids.size() - begin);
-        prefetch_unigrams(ids, begin + size);
-        score_window(isa, ids.subspan(begin - context, context + size), window);
-        std::copy_n(window.scores + context, size, log10_probs + begin);
-        std::copy_n(window.lengths + context, size, lengths + begin);
+    simd::vectorised([&]<class Isa>(Isa isa) {
+      if constexpr (Isa::kIsWide && requires { typename Store::template Sweep<1>; }) {
+        if (ids.size() >= kShortestSweep) {
+          typename Store::template Sweep<kSweepBlock + kMaxOrder> sweep;
+          return for_blocks(ids, kSweepBlock, sweep, log10_probs, lengths,
+                            [&](IdSpan block) { sweep.score(isa, store_, sizes_.order(), block); });
+        }
       }
+      Window window;
+      for_blocks(ids, kBlock, window, log10_probs, lengths,
+                 [&](IdSpan block) { score_window(isa, block, window); });
     });
   }
 
@@ -100,9 +100,12 @@ class StoredModel final : public BackoffModel {
 
  private:
   using Probe = typename Store::Probe;
+  using IdSpan = std::span<const WordId>;
 
   // Enough look-ups in flight to hide a cache miss, and few enough to stay in cache.
   static constexpr size_t kBlock = 512;
+  static constexpr size_t kSweepBlock = 1024;
+  static constexpr size_t kShortestSweep = 128;
   // A position past every window. A look-up that misses writes there, which takes no branch.
   static constexpr size_t kNowhere = kBlock + kMaxOrder + 1;
 
@@ -125,9 +128,25 @@ class StoredModel final : public BackoffModel {
   // An opening with nothing stands in as <unk>; its node is then ignored.
   static WordId word_at(WordId id) { return id & ~kLastWordFlag & -WordId{id != kOpenWithNothing}; }
 
-  void prefetch_unigrams(std::span<const WordId> ids, size_t begin) const {
-    for (size_t i = begin; i < std::min(begin + kBlock, ids.size()); ++i) {
-      store_.prefetch_unigram(word_at(ids[i]));
+  // Calls score_block on each block with its context, and collects what that leaves in `results`.
+  template <class Results, class ScoreBlock>
+  void for_blocks(IdSpan ids, size_t block, const Results& results, float* log10_probs,
+                  uint32_t* lengths, const ScoreBlock& score_block) const {
+    const auto prefetch_unigrams = [&](size_t begin) {
+      for (size_t i = begin; i < std::min(begin + block, ids.size()); ++i) {
+        store_.prefetch_unigram(word_at(ids[i]));
+      }
+    };
+    prefetch_unigrams(0);
+    for (size_t begin = 0; begin < ids.size(); begin += block) {
+      // A block that starts inside a sequence scores its context again.
+      size_t context = 0;
+      while (context + 1 < sizes_.order() && !is_opening(ids[begin - context])) ++context;
+      const size_t size = std::min(block, ids.size() - begin);
+      prefetch_unigrams(begin + size);
+      score_block(ids.subspan(begin - context, context + size));
+      std::copy_n(results.scores + context, size, log10_probs + begin);
+      std::copy_n(results.lengths + context, size, lengths + begin);
     }
   }
 
