@@ -1,4 +1,5 @@
 #include "nextgram/base/memory_limit.h"
+#include "nextgram/model/engine_threads.h"
 #include "nextgram/predict/backoff_predictor.h"
 #include "nextgram/predict/mixed_predictor.h"
 #include "nextgram/predict/text_predictor.h"
@@ -35,6 +36,7 @@ template <class Use>
 auto with_texts(const TextPredictor& self, py::handle source, bool is_batch, py::handle threads,
                 const Use& use) {
   const auto job = make_job(is_batch ? threads : py::int_(1));
+  const EngineThreads allowance(is_batch ? job->threads() : EngineThreads::allowed());
   if (is_batch) return use(Texts::many(source, &self.vocabulary()).items(), *job);
   return with_text(source, [&](const Text& text) { return use(std::span(&text, 1), *job); });
 }
@@ -92,7 +94,10 @@ py::list predict(const TextPredictor& self, py::handle source, bool is_batch, si
   const TokenFilter filter{unknown, utf8_of(prefix, owner)};
   const Vocabulary& vocabulary = self.vocabulary();
   const auto pair = [&](Candidate candidate) {
-    return py::make_tuple(to_str(vocabulary[candidate.word()]), to_prob(candidate.log10_prob()));
+    py::tuple made =
+        py::make_tuple(to_str(vocabulary[candidate.word()]), to_prob(candidate.log10_prob()));
+    PyObject_GC_UnTrack(made.ptr());  // it can be in no cycle, and a batch makes very many
+    return made;
   };
   return with_texts(self, source, is_batch, threads, [&](std::span<const Text> texts, Job& job) {
     check_result_fits(kItemBytes * std::min(k, vocabulary.size()) * texts.size(),

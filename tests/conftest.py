@@ -1,9 +1,11 @@
 import pytest
 import treebank
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 import nextgram as ng
 from nextgram import _core
+from nextgram.cli import command
 
 settings.register_profile(
     "quick",
@@ -22,6 +24,20 @@ def vector_variant(request):
     _core.use_vector_variant(request.param)
     yield request.param
     _core.use_vector_variant(_core.vector_variants()[-1])
+
+
+@pytest.fixture
+def run():
+    """Runs the command line, and checks its exit status."""
+
+    def run(*arguments, stdin=None, status=0):
+        result = CliRunner().invoke(
+            command, list(map(str, arguments)), stdin, catch_exceptions=False
+        )
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
 
 
 @pytest.fixture

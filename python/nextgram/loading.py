@@ -1,5 +1,6 @@
 """Opening any model, told by its content."""
 
+import codecs
 import os
 import re
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ from nextgram.progress import Job, running
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
 
 if TYPE_CHECKING:
+    from nextgram.mixing import MixedModel
     from nextgram.neural.model import NeuralModel
 
 _HUB_PREFIX = "hf:"
@@ -36,8 +38,8 @@ def load(
     normalize: str | None = None,
     verify: bool = True,
     threads: int | None = None,
-) -> "NgramModel | NeuralModel":
-    """Open a .ngm, ARPA or neural model's file, plain or compressed.
+) -> "NgramModel | NeuralModel | MixedModel":
+    """Open a .ngm, ARPA or neural model's file, plain or compressed, or a saved mix.
 
     A Hugging Face model's folder, or "hf:NAME", goes to `neural.from_pretrained`.
 
@@ -47,13 +49,37 @@ def load(
     An ARPA file holds no tokenizer, so give the one that split the training text.
     """
     chosen = given_tokenizer(tokenizer, lowercase, normalize)
+    path = checked_path(path)
+    if _is_mix(path):
+        from nextgram.mix_file import read_mix
+
+        return read_mix(path, lambda member: _load_one(member, chosen, verify, threads))
+    return _load_one(path, chosen, verify, threads)
+
+
+def _load_one(
+    path: str, tokenizer: Tokenizer | None, verify: bool, threads: int | None
+) -> "NgramModel | NeuralModel":
     with running(threads) as job:
-        found = _read_any(checked_path(path), job, chosen)
+        found = _read_any(path, job, tokenizer)
         if isinstance(found, Draft):
             return NgramModel(found.build(job))
-    if verify and isinstance(found, NgramModel):
-        found.verify(threads=threads)
+    if isinstance(found, NgramModel):
+        if verify:
+            found.verify(threads=threads)
+    elif path.startswith(_HUB_PREFIX):
+        found.path = path
+    elif path != STANDARD_STREAM:
+        found.path = os.path.realpath(path)
     return found
+
+
+def _is_mix(path: str) -> bool:
+    if path == STANDARD_STREAM or not os.path.isfile(path):
+        return False
+    with open_raw(path) as raw:
+        start = raw.read(256).removeprefix(codecs.BOM_UTF8).lstrip()
+    return start.startswith(b"{") and b'"nextgram-mix"' in start
 
 
 def read_model(path: str, job: Job, tokenizer: Tokenizer | None = None) -> NgramModel | Draft:
@@ -86,6 +112,8 @@ def _read(path: str, job: Job, tokenizer: Tokenizer) -> "NgramModel | NeuralMode
 
         return from_pretrained(path.removeprefix(_HUB_PREFIX))
     name = input_name(path)
+    if _is_mix(path):
+        raise InputError(f"{name} is a mix; merge it into one model with nextgram mix -o model.ngm")
     with open_raw(path) as raw, naming_file(name):
         if path != STANDARD_STREAM and regular_size(raw) and raw.peek().startswith(_core.MAGIC):
             return NgramModel(_core.ModelFile.map(raw.fileno()), path)

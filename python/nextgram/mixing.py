@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError
+from nextgram.files import StrPath, checked_path
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
 from nextgram.ngram.draft import Draft
@@ -102,6 +103,18 @@ class MixedModel(LanguageModel):
                 raise InputError(f"only n-gram models merge, not {model!r}; use the mix as it is")
         return members
 
+    def save(self, path: StrPath) -> None:
+        """Write the weights and the paths of the members' files as .json, which `load` reads."""
+        from nextgram.mix_file import write_mix
+
+        path = checked_path(path)
+        if not path.lower().endswith(".json"):
+            raise InputError(
+                f"a mix is saved as .json, which names its members' files, not as {path}; for one "
+                "model that stands alone, save the result of merge()"
+            )
+        write_mix(self, path)
+
     def start(self, bos: bool = True) -> MixedState:
         return tuple(model.start(bos) for model in self._models)
 
@@ -157,6 +170,10 @@ class MixedModel(LanguageModel):
         if not any(map(len, rows)):
             raise empty_corpus_error(corpus)
         return np.concatenate(rows)
+
+    def description(self) -> dict[str, object]:
+        models = [getattr(model, "path", None) or repr(model) for model in self._models]
+        return {"models": models, "weights": self._weights, **super().description()}
 
     def __reduce__(self) -> tuple[Callable[..., "MixedModel"], tuple[Any, ...]]:
         # Scaling the weights a second time could change their last bits.

@@ -143,7 +143,7 @@ def test_extreme_temperatures(lm):
     greedy = lm.generate("in new", 1, temperature=0)
     for temperature in (1e-3, 1e-40, 1e-300):
         assert lm.generate("in new", 1, temperature) == greedy
-    assert excess(lm, "in new", 30_000, temperature=1e300) < MOST_EXCESS
+    assert excess(lm, "in new", 30_000, temperature=math.inf) < MOST_EXCESS
 
 
 @pytest.mark.parametrize("width", [2, 5, 45])
@@ -172,7 +172,6 @@ def test_a_wide_beam_finds_every_text_with_its_score():
     [
         {"temperature": -1},
         {"temperature": math.nan},
-        {"temperature": math.inf},
         {"temperature": "1"},
         {"top_k": 0},
         {"top_k": 0.9},

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import nextgram as ng
 from odd_models import PythonEngine, foreign_model, load_table, scored_row
 from reference import backoff, kneser_ney
-from reference.sampling import ranked
+from reference.container import with_checksums_mended
+from reference.sampling import chances, chi_squared_excess, ranked
 
 CONTEXTS = ["", "the", "one of the", "in new york", "never-seen", "the never-seen", "N"]
 seeds = st.integers(0, 2**32)
@@ -84,6 +85,47 @@ def test_common_rare_and_long_prefixes(prefix):
             everything = ranked(model.vocab, model.next_probs(context))
             expected = [pair for pair in everything if pair[0].startswith(prefix)]
             assert model.predict(context, 10, prefix=prefix) == expected[:10]
+
+
+@pytest.mark.parametrize("form", ["mle", "katz", "laplace", "pruned", "quantised"])
+def test_other_trained_forms(ptb, tmp_path, form):
+    options = {"pruned": {"prune": [0, 1]}, "quantised": {}}.get(form, {"smoothing": form})
+    model = ng.train(ptb["valid"][:400], order=3, **options)
+    if form == "quantised":
+        model.save(tmp_path / "small.ngm", quantize=8)
+        model = ng.load(tmp_path / "small.ngm")
+    for context in map(str.split, CONTEXTS):
+        probs = model.next_probs(context)
+        ranking = ranked(model.vocab, probs)
+        np.testing.assert_allclose(probs, scored_row(model, context), rtol=1e-11)
+        assert probs.sum() == pytest.approx(1, abs=0.1 if form == "quantised" else 1e-5)
+        assert model.predict(context, 50) == ranking[:50]
+        for top_p in (None, 0.7):
+            drawn = model.generate_batch([context], 1, top_p=top_p, samples=5000, seed=0)
+            expected = chances(ranking, top_p=top_p)
+            assert chi_squared_excess([token or "</s>" for token in drawn], expected) < 4.5
+
+
+def test_damage_that_passes_the_checksums_never_crashes(tmp_path):
+    model, contexts = foreign_model(6)
+    model.save(tmp_path / "model.ngm")
+    whole, rng, opened = (tmp_path / "model.ngm").read_bytes(), np.random.default_rng(0), 0
+    for trial in range(150):
+        damaged = np.frombuffer(whole, np.uint8).copy()
+        damaged[rng.integers(64, len(whole) * 4 // 5, 4)] = rng.choice([0x7F, 0x80, 0xFF], 4)
+        (tmp_path / f"{trial}.ngm").write_bytes(with_checksums_mended(damaged.tobytes()))
+        try:
+            unverified = ng.load(tmp_path / f"{trial}.ngm", verify=False)
+        except ng.FormatError:
+            continue
+        opened += 1
+        for each in (unverified, ng.mix([unverified, model])):
+            assert each.next_probs_batch(contexts).shape[0] == len(contexts)
+            each.predict_batch(contexts, 40, prefix="w")
+            each.generate_batch(contexts, 5, 0.8)
+            each.generate_batch(contexts, 5, top_p=0.9)
+            each.beam_search(max_tokens=3)
+    assert opened > 10
 
 
 def test_impossible_tokens_are_not_predicted():

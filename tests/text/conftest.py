@@ -3,9 +3,6 @@ import json
 
 import pytest
 import sentencepiece
-from click.testing import CliRunner
-
-from nextgram.cli import command
 
 
 @pytest.fixture
@@ -19,20 +16,6 @@ def write(tmp_path):
         return str(path)
 
     return write
-
-
-@pytest.fixture
-def run():
-    """Runs the command line, and checks its exit status."""
-
-    def run(*arguments, stdin=None, status=0):
-        result = CliRunner().invoke(
-            command, list(map(str, arguments)), stdin, catch_exceptions=False
-        )
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 @pytest.fixture(scope="session")

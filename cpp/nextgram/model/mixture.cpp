@@ -22,8 +22,10 @@ Mixture::Member make_member(const TextScorer& model, double weight, const Vocabu
   Mixture::Member member{model, weight, Buffer<WordId>(all.size()), Buffer<WordId>(own.size()),
                          {},    0};
   for (WordId word = 0; word < own.size(); ++word) {
-    const WordId id = word < all.size() && all[word] == own[word] ? word : all.find(own[word]);
-    if (id == kNoWord) continue;  // only in a damaged file
+    const bool is_special = word <= kEnd;
+    const bool keeps_id = is_special || (word < all.size() && all[word] == own[word]);
+    const WordId id = keeps_id ? word : all.find(own[word]);
+    if (id == kNoWord || (id <= kEnd && !is_special)) continue;  // only in a damaged file
     member.union_ids[word] = id;
     member.own_ids[id] = word;
   }

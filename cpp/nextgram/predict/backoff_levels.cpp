@@ -9,7 +9,7 @@ namespace nextgram {
 // Whatever the limit, there is room for the several tables that hold every word.
 SharedTables::SharedTables(const BackoffModel& model) {
   constexpr size_t kLeast = size_t{1} << 16, kLimit = size_t{1} << 28;
-  constexpr size_t kBytesPerNgram = 16, kBytesPerWord = 128;
+  constexpr size_t kBytesPerNgram = 48, kBytesPerWord = 128;
   const uint64_t ngrams = std::accumulate(model.sizes().begin(), model.sizes().end(), uint64_t{0});
   bytes_ = std::max(std::clamp<size_t>(kBytesPerNgram * ngrams, kLeast, kLimit),
                     kBytesPerWord * model.vocabulary().size());

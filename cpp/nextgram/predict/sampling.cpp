@@ -10,9 +10,9 @@ namespace nextgram {
 void Wheel::build(std::span<const Candidate> candidates, float temperature,
                   Buffer<std::byte>& table) {
   const size_t count = divide_up(candidates.size(), kGroupSize);
-  table.resize(sizeof(Header) + count * (sizeof(double) + sizeof(Group)));
-  auto* const sums = reinterpret_cast<double*>(table.data() + sizeof(Header));
-  auto* const groups = reinterpret_cast<Group*>(sums + count);
+  table.resize(sizeof(Header) + count * (sizeof(Slice) + sizeof(Group)));
+  auto* const slices = reinterpret_cast<Slice*>(table.data() + sizeof(Header));
+  auto* const groups = reinterpret_cast<Group*>(slices + count);
   simd::vectorised([&](auto) {
     const Candidate filler(0, kImpossible);
     uint64_t best_key = filler.key();
@@ -29,7 +29,7 @@ void Wheel::build(std::span<const Candidate> candidates, float temperature,
         group.words[i] = members[i].word();
       }
       groups[index] = group;
-      sums[index] = total += std::accumulate(group.weights, group.weights + kGroupSize, 0.0);
+      slices[index].sum = total += std::accumulate(group.weights, group.weights + kGroupSize, 0.0);
     };
     const size_t whole = candidates.size() / kGroupSize;
     for (size_t index = 0; index < whole; ++index)
@@ -40,12 +40,24 @@ void Wheel::build(std::span<const Candidate> candidates, float temperature,
       std::ranges::copy(candidates.subspan(whole * kGroupSize), rest);
       add_group(whole, rest);
     }
+    // A little early, so that rounding never puts a guide past its group.
+    const double step = total * (1 - 1e-9) / std::max<size_t>(count, 1);
+    for (size_t part = 0, group = 0; part < count; ++part) {
+      while (slices[group].sum < part * step) ++group;
+      slices[part].first_group = group;
+    }
     store(table.data(), Header{total, best, static_cast<uint32_t>(count)});
   });
 }
 
 WordId Wheel::draw(Random& random) const {
-  const Group& group = groups()[random.pick(sums())];
+  const std::span<const Slice> guide = slices();
+  const double where = random.uniform(), target = where * total();
+  size_t index = guide[static_cast<size_t>(where * guide.size())].first_group;
+  prefetch(&groups()[index]);
+  while (guide[index].sum <= target) ++index;
+  const Group& group = groups()[index];
+  prefetch(&group.words[kGroupSize - 1]);
   double within[kGroupSize];
   std::inclusive_scan(group.weights, group.weights + kGroupSize, within, std::plus<double>(), 0.0);
   return group.words[random.pick(within)];

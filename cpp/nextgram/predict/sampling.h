@@ -68,11 +68,16 @@ class Wheel {
  private:
   static constexpr size_t kGroupSize = 16;
 
-  // The running sums of the groups follow it, and then the groups.
+  // A Slice for each group follows it, and then the groups.
   struct Header {
     double total;
     float best;
     uint32_t groups;
+  };
+  // A guide table (Chen and Asau 1974), which spares a draw the cache misses of a binary search.
+  struct Slice {
+    double sum;          // of the groups up to this one
+    size_t first_group;  // that reaches into this one of as many equal parts of the total
   };
   struct Group {
     float weights[kGroupSize];
@@ -80,11 +85,11 @@ class Wheel {
   };
 
   const Header& header() const { return view_as<Header>(table_)[0]; }
-  std::span<const double> sums() const {
-    return view_as<double>(table_.subspan(sizeof(Header))).first(header().groups);
+  std::span<const Slice> slices() const {
+    return view_as<Slice>(table_.subspan(sizeof(Header))).first(header().groups);
   }
   std::span<const Group> groups() const {
-    return view_as<Group>(table_.subspan(sizeof(Header) + sums().size_bytes()));
+    return view_as<Group>(table_.subspan(sizeof(Header) + slices().size_bytes()));
   }
 
   Bytes table_;

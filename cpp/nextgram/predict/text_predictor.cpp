@@ -178,6 +178,7 @@ std::vector<std::vector<Candidate>> TextPredictor::predict(Prompts prompts, size
   for_batches(all.size(), Contexts::kBatch, job, [&](size_t begin, size_t end, Loan& work) {
     Contexts& contexts = work.open({prompts.texts.subspan(begin, end - begin), prompts.bos});
     for (size_t i = begin; i < end; ++i) {
+      if (i > begin) job.check();
       work->shortlist.reset(std::min(k, vocabulary().size()));
       if (few) {
         work->scores.resize(few->size());

@@ -60,23 +60,8 @@ def info(model: str, as_json: bool) -> None:
       nextgram info model.ngm
     """
     from nextgram.loading import load
-    from nextgram.ngram.model import NgramModel
 
-    lm = load(model, verify=False)
-    if not isinstance(lm, NgramModel):
-        print_record(lm.description(), as_json)
-        return
-    record = {
-        "order": lm.order,
-        "smoothing": lm.smoothing,
-        "tokenizer": str(lm.tokenizer),
-        "store": lm.store,
-        "vocabulary": len(lm.vocab),
-        "ngrams": lm.ngram_counts,
-        "bytes": lm.nbytes,
-        "bytes_per_ngram": lm.nbytes / sum(lm.ngram_counts),
-    }
-    print_record(record, as_json)
+    print_record(load(model, verify=False).description(), as_json)
 
 
 @click.command()

@@ -2,9 +2,8 @@
 
 import math
 import os
-from numbers import Real
 
-from nextgram.errors import InputError, InputTypeError, check_integer
+from nextgram.errors import InputError, check_integer, check_number
 from nextgram.model.decoding import Decoding
 from nextgram.model.prediction import Contexts, check_count
 from nextgram.text.corpus import Text
@@ -89,12 +88,12 @@ def _checked(
     max_tokens: int, temperature: float, top_k: int | None, top_p: float | None, seed: int | None
 ) -> tuple[int, float, int, float, int]:
     """The options as the core takes them."""
-    temperature = _number("temperature", temperature)
-    if not 0 <= temperature < math.inf:
-        raise InputError(f"temperature must be 0 or more, and finite, not {temperature}")
-    top_p = 1.0 if top_p is None else _number("top_p", top_p)
-    if not 0 < top_p <= 1:
-        raise InputError(f"top_p must be above 0 and at most 1, or None, not {top_p}")
+    temperature = check_number("temperature", temperature, 0, math.inf)
+    top_p = 1.0 if top_p is None else check_number("top_p", top_p, 0, 1)
+    if top_p == 0:
+        raise InputError(
+            "top_p must be above 0; use None for no limit, or temperature=0 for greedy"
+        )
     if seed is None:
         seed = int.from_bytes(os.urandom(8), "little")
     return (
@@ -104,9 +103,3 @@ def _checked(
         top_p,
         check_integer("seed", seed, 0, _MAX_SEED),
     )
-
-
-def _number(name: str, value: object) -> float:
-    if not isinstance(value, (float, Real)):
-        raise InputTypeError(f"{name} must be a number, not {type(value).__name__}")
-    return float(value)

@@ -62,6 +62,10 @@ class LanguageModel(Predicting, Generating):
         """False if its scores are not meant to sum to 1, as with stupid back-off."""
         return self._not_normalised is None
 
+    def description(self) -> dict[str, object]:
+        """What `nextgram info` prints."""
+        return {"tokenizer": str(self._tokenizer), "vocabulary": len(self._vocab)}
+
     def _check_perplexity(self) -> None:
         """Whatever reports a perplexity calls this first."""
         self._check_next_token()

@@ -42,6 +42,9 @@ class NeuralModel(LanguageModel):
     A `masked` model has no next-token distribution: its scores are pseudo-log-likelihoods.
     """
 
+    path: str | None = None
+    """What `load` read it from, if it did."""
+
     def __init__(
         self,
         network: Network,

@@ -132,6 +132,18 @@ class NgramModel(LanguageModel):
     def _draft(self, job: Job) -> Draft:
         return Draft(self._file.to_table(job), self.tokenizer, self._smoothing)
 
+    def description(self) -> dict[str, object]:
+        return {
+            "order": self.order,
+            "smoothing": self.smoothing,
+            "tokenizer": str(self.tokenizer),
+            "store": self.store,
+            "vocabulary": len(self.vocab),
+            "ngrams": self.ngram_counts,
+            "bytes": self.nbytes,
+            "bytes_per_ngram": self.nbytes / sum(self.ngram_counts),
+        }
+
     def __reduce__(self) -> tuple[Callable[..., "NgramModel"], tuple[Any, ...]]:
         if self._path is not None:
             return _reopen, (self._path, self._file.fingerprint)

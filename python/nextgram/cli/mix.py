@@ -1,0 +1,88 @@
+"""`nextgram mix`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from nextgram.cli.options import (
+    corpus_options,
+    json_option,
+    print_record,
+    threads_option,
+    tokenizer_options,
+    verify_option,
+)
+
+if TYPE_CHECKING:
+    from nextgram.text.corpus import Corpus
+    from nextgram.text.tokenizer import Tokenizer
+
+
+def _numbers(_: click.Context, __: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise click.BadParameter("give a number for each model, as in 0.7,0.3") from None
+
+
+@click.command()
+@click.argument("models", nargs=-1, required=True, type=click.Path(allow_dash=True))
+@click.option("--weights", callback=_numbers, metavar="W,W,...", help="One for each model.")
+@click.option(
+    "--tune-on",
+    multiple=True,
+    type=click.Path(allow_dash=True),
+    help="Held-out text, for which to find the best weights.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False),
+    help="A .json file names the models and weights. A .ngm or .arpa file merges them into one.",
+)
+@corpus_options("tune_on")
+@tokenizer_options()
+@json_option
+@verify_option
+@threads_option
+def mix(
+    models: tuple[str, ...],
+    weights: list[float] | None,
+    tune_on: "Corpus",
+    output: str | None,
+    tokenizer: "Tokenizer | None",
+    as_json: bool,
+    verify: bool,
+    threads: int | None,
+) -> None:
+    """Mix models, and print their weights.
+
+    The weights are equal unless they are given or tuned.
+
+    \b
+    Example:
+      nextgram mix news.ngm chat.ngm --tune-on dev.txt -o mixed.json
+    """
+    from nextgram import mixing
+    from nextgram.files import refuse_overwriting
+    from nextgram.loading import load
+
+    tunes = bool(click.get_current_context().params["tune_on"])
+    if tunes and weights is not None:
+        raise click.UsageError("give either --weights or --tune-on, which finds them")
+    if not tunes and output is None:
+        raise click.UsageError("give --tune-on to find weights, or --output to save the mix")
+    if output == "-":
+        raise click.UsageError("the weights take standard output, so give --output a file")
+    if output is not None:
+        refuse_overwriting(output, [*models, *(tune_on.paths if tunes else ())])
+
+    members = [load(path, tokenizer=tokenizer, verify=verify, threads=threads) for path in models]
+    held_out = list(tune_on) if tunes else None  # standard input can be read only once
+    mixed = mixing.mix(members, weights, tune_on=held_out)
+    record: dict[str, object] = {"models": models, "weights": mixed.weights}
+    if held_out is not None:
+        record["perplexity"] = mixed.evaluate(held_out, threads=threads).perplexity
+    print_record(record, as_json)
+    if output is not None:
+        (mixed if output.lower().endswith(".json") else mixed.merge(threads=threads)).save(output)

@@ -1,0 +1,181 @@
+"""`nextgram predict` and `nextgram generate`."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from nextgram.cli.options import (
+    corpus_options,
+    json_option,
+    model_argument,
+    threads_option,
+    tokenizer_options,
+    verify_option,
+)
+
+if TYPE_CHECKING:
+    from nextgram.text.corpus import Corpus
+    from nextgram.text.tokenizer import Tokenizer
+
+Predictions = list[tuple[str, float]]
+
+_SAMPLING_OPTIONS = ("samples", "temperature", "top_k", "top_p", "seed")
+_CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+bos_option = click.option("--bos/--no-bos", default=True, help="Start after <s> (the default).")
+
+
+@click.command()
+@model_argument
+@click.argument("context", nargs=-1)
+@click.option(
+    "--input",
+    "corpus",
+    multiple=True,
+    type=click.Path(allow_dash=True),
+    help="A file of contexts, in place of standard input.",
+)
+@click.option("-k", type=click.IntRange(min=1), default=5, show_default=True, help="How many.")
+@click.option("--prefix", default="", help="Only tokens that start with this.")
+@click.option("--unk/--no-unk", default=True, help="List <unk> too (the default).")
+@bos_option
+@corpus_options("corpus")
+@tokenizer_options()
+@json_option
+@verify_option
+@threads_option
+def predict(
+    model: str,
+    context: tuple[str, ...],
+    corpus: "Corpus",
+    tokenizer: "Tokenizer | None",
+    as_json: bool,
+    verify: bool,
+    threads: int | None,
+    **options: Any,
+) -> None:
+    """Print the likeliest next tokens, with their probabilities.
+
+    Without a CONTEXT it reads one from each line of standard input, and on a terminal it asks for
+    them. A blank line follows each answer; with --json, each is one line.
+
+    \b
+    Example:
+      nextgram predict model.ngm "one of the" -k 10
+    """
+    from nextgram.loading import load
+    from nextgram.progress import running
+
+    reads_input = context in ((), ("-",))
+    from_standard_input = corpus.paths == ["-"]
+    if not reads_input and not from_standard_input:
+        raise click.UsageError("give either a CONTEXT or --input")
+    if reads_input and from_standard_input and model == "-":
+        raise click.UsageError("the model takes standard input, so give the context as an argument")
+    lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
+
+    def show(answers: Iterable[Predictions]) -> None:
+        end = "\n" if reads_input else ""
+        blocks = (_as_json(best) if as_json else _as_table(best) + end for best in answers)
+        click.echo("".join(blocks), nl=False)
+
+    if not reads_input:
+        show([lm.predict(" ".join(context), **options)])
+    elif from_standard_input and sys.stdin.isatty():
+        lm.predict("", **options)  # a model that cannot predict says so before the first prompt
+        for line in _typed_lines():
+            show([lm.predict(line, **options)])
+    else:
+        with running(threads) as job:
+            for block in corpus.blocks(job.progress):
+                if sys.stdout.isatty():
+                    job.progress.close()
+                show(lm.predict_batch(block.texts, threads=threads, **options))
+
+
+def _typed_lines() -> Iterable[str]:
+    with suppress(ImportError):
+        import readline  # noqa: F401  (it gives input() editing and history)
+
+    click.echo("Type a context and press Enter. Ctrl-D ends.", err=True)
+    with suppress(EOFError, KeyboardInterrupt):
+        while True:
+            yield input("> " if sys.stdout.isatty() else "")
+    click.echo(err=True)
+
+
+def _as_json(best: Predictions) -> str:
+    return json.dumps([{"token": token, "prob": prob} for token, prob in best]) + "\n"
+
+
+def _as_table(best: Predictions) -> str:
+    return "".join(f"{_visible(token)}\t{prob:.6g}\n" for token, prob in best)
+
+
+def _visible(token: str) -> str:
+    """A token with white space, control characters or stray bytes is quoted as in Python."""
+    return token if token.isprintable() and " " not in token else repr(token)
+
+
+@click.command()
+@model_argument
+@click.argument("prompt", nargs=-1)
+@click.option("-n", "--samples", default=1, show_default=True, help="How many texts to draw.")
+@click.option("--max-tokens", default=30, show_default=True, help="The longest that one may be.")
+@click.option("--temperature", default=1.0, show_default=True, help="Lower is safer; 0 is greedy.")
+@click.option("--top-k", type=int, help="Draw only from this many of the likeliest tokens.")
+@click.option("--top-p", type=float, help="Only from the likeliest with this share of the mass.")
+@click.option("--seed", type=int, help="The same seed gives the same texts.")
+@click.option("--beam", type=int, metavar="WIDTH", help="Search for the best texts; do not sample.")
+@click.option("--unk", is_flag=True, help="Allow <unk>.")
+@bos_option
+@tokenizer_options()
+@json_option
+@verify_option
+@threads_option
+def generate(
+    model: str,
+    prompt: tuple[str, ...],
+    beam: int | None,
+    tokenizer: "Tokenizer | None",
+    as_json: bool,
+    verify: bool,
+    threads: int | None,
+    **options: Any,
+) -> None:
+    """Continue a prompt, or start a sentence.
+
+    Each text is printed on a line, without the prompt. If the model's texts hold newlines, use
+    --json to tell them apart.
+
+    \b
+    Example:
+      nextgram generate model.ngm "it is" -n 5 --top-p 0.9 --seed 1
+    """
+    from nextgram.loading import load
+
+    sampling = {name: options.pop(name) for name in _SAMPLING_OPTIONS}
+    source_of = click.get_current_context().get_parameter_source
+    given = [name for name in sampling if source_of(name) != ParameterSource.DEFAULT]
+    if beam is not None and given:
+        raise click.UsageError(f"--beam does not sample, so drop --{given[0].replace('_', '-')}")
+    lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
+
+    text = " ".join(prompt)
+    records: list[dict[str, Any]]
+    if beam is None:
+        drawn = lm.generate_batch([text], threads=threads, **options, **sampling)
+        records = [{"text": sample} for sample in drawn]
+    else:
+        found = lm.beam_search(text, beam, **options)
+        records = [{"text": best, "log10_prob": score} for best, score in found]
+    lines = "".join((json.dumps(each) if as_json else each["text"]) + "\n" for each in records)
+    if sys.stdout.isatty():  # the corpus's text must not steer the terminal
+        lines = re.sub(_CONTROLS, lambda match: repr(match[0])[1:-1], lines)
+    click.echo(lines, nl=False, color=True)

@@ -1,0 +1,73 @@
+"""A mix as a small JSON file that names its members' files. docs/mixing.md gives the format."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from nextgram.errors import FormatError, InputError, NextgramError
+from nextgram.files import open_output, open_raw
+from nextgram.mixing import MixedModel
+from nextgram.model.language_model import LanguageModel
+from nextgram.ngram.model import NgramModel
+
+_VERSION = 1
+
+
+def write_mix(mixed: MixedModel, path: str) -> None:
+    """Paths are relative to the file, so a folder of models can move as a whole."""
+    folder = os.path.dirname(os.path.realpath(path))
+    inputs = []
+
+    def describe(model: LanguageModel) -> dict[str, object]:
+        if isinstance(model, MixedModel):
+            members = zip(model._given_weights, model.models, strict=True)
+            return {"members": [{"weight": weight, **describe(one)} for weight, one in members]}
+        if (source := getattr(model, "path", None)) is None:
+            raise InputError(
+                f"{path} would name each member's file, but {model!r} has none; save it (an "
+                "n-gram model as .ngm) and mix the loaded copy"
+            )
+        inputs.append(source)
+        relative = os.path.relpath(source, folder) if os.path.isabs(source) else source
+        return {"path": relative, "fingerprint": _fingerprint(model)}
+
+    content = {"format": "nextgram-mix", "version": _VERSION, **describe(mixed)}
+    with open_output(path, inputs=inputs) as file:
+        file.write(json.dumps(content, indent=2).encode() + b"\n")
+
+
+def read_mix(path: str, load_member: Callable[[str], LanguageModel]) -> MixedModel:
+    folder = os.path.dirname(os.path.realpath(path))
+
+    def load(member: Any) -> LanguageModel:
+        if "members" in member:
+            return gather(member["members"])
+        source = member["path"]
+        is_hub_name = str(source).startswith("hf:")
+        model = load_member(
+            source if is_hub_name else os.path.normpath(os.path.join(folder, source))
+        )
+        if member.get("fingerprint") not in (None, _fingerprint(model)):
+            raise FormatError(f"{source} has changed since it was mixed; mix it again")
+        return model
+
+    def gather(members: Any) -> MixedModel:
+        return MixedModel(list(map(load, members)), [member["weight"] for member in members])
+
+    with open_raw(path) as raw:
+        stored = raw.read()
+    try:
+        content = json.loads(stored)
+        if content["version"] != _VERSION:
+            raise FormatError("it needs a newer nextgram")
+        return gather(content["members"])
+    except NextgramError as error:
+        raise type(error)(f"{path}: {error}") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise FormatError(f"{path} is not a valid mix: {cause}") from error
+
+
+def _fingerprint(model: LanguageModel) -> str | None:
+    return f"{model._file.fingerprint:016x}" if isinstance(model, NgramModel) else None
