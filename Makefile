@@ -28,6 +28,7 @@ check:
 bench: EXTRAS = [all]
 bench: install
 	$(VENV)/bin/pip install --quiet -r benchmarks/requirements.txt
+	$(VENV)/bin/pip install --quiet --no-deps -r benchmarks/requirements-no-deps.txt
 	$(VENV)/bin/pytest benchmarks --corpus $(CORPUS)
 
 bench-quick:

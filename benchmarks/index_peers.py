@@ -2,12 +2,12 @@
 
 import io
 import os
+import sys
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import tokengrams
 from fastgram.engine import GramEngine
 from infini_gram import indexing
 from infini_gram.engine import InfiniGramEngine
@@ -18,6 +18,10 @@ THREADS = 2
 END_OF_TEXT = 50256  # how infini-gram and fast-gram report a separator
 
 os.environ.setdefault("RAYON_NUM_THREADS", str(THREADS))
+# The package would import transformers for this helper.
+sys.modules["tokengrams.utils.tokenize_hf_dataset"] = SimpleNamespace(tokenize_hf_dataset=None)
+
+import tokengrams  # noqa: E402
 
 
 class IndexPeers:
