@@ -47,6 +47,7 @@ def test_text_is_words_tab_count(tmp_path):
         lambda text: text.replace("\t", " ").rstrip(),
         lambda text: "\n" + text.replace(" ", "  ").replace("\t", " \t ").replace("\n", "\t\n\n"),
         lambda text: text.replace("\nthe\t3\n", "\nthe\t1\nthe\t2\nthe the\t0\n"),
+        lambda text: text.replace("\n", ".0\n"),
         lambda text: "".join(reversed(text.splitlines(keepends=True))),
     ],
 )
@@ -132,6 +133,8 @@ def test_another_encoding_is_reported(tmp_path):
         ("a\t-1\n", "line 1"),
         ("a\t1,000\n", "line 1"),
         ("12\n", "line 1"),
+        ("in\t4\nin 1999\t\n", "line 2"),
+        ("a\t1\rb\t1\r", "not CR"),
         ("word\t1978\t335\t91\n", "two columns"),
         (f"a\t{10**30}\n", "too large"),
         (f"a\t{2**53}\nb\t1\n", "add up"),

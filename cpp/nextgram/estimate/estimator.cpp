@@ -171,7 +171,7 @@ class Estimator {
     job_.for_ranges(probs.size(), 1 << 16, [&](size_t begin, size_t end, unsigned) {
       simd::vectorised([&](auto) {
         for (float& prob : std::span(&probs[begin], end - begin)) {
-          prob = to_log10(std::min(prob, 1.0f));
+          prob = to_log10(prob);
         }
       });
     });

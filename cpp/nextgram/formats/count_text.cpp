@@ -13,30 +13,45 @@ constexpr size_t kNgramsPerTask = 32768;
 constexpr size_t kCountBytes = 20;
 constexpr std::array<std::string_view, 3> kCapitalTokens = {"<UNK>", "<S>", "</S>"};
 
-// `fields` are those of one line that is not blank.
-uint64_t parse_count(std::span<const std::string_view> fields, uint64_t line) {
-  const std::string_view last = fields.back();
-  const std::string_view whole(fields[0].begin(), last.end());
-  uint64_t count = 0;
-  const auto [end, error] = std::from_chars(last.data(), last.data() + last.size(), count);
-  if (fields.size() == 1 || end != last.data() + last.size()) {
-    fail_at_line(line, "expected words, a tab and a count in plain digits, but found ",
-                 excerpt(whole));
+// Reads the counts of one file's lines.
+class CountParser {
+ public:
+  // `fields` are those of a line that is not blank.
+  uint64_t parse(std::span<const std::string_view> fields, uint64_t line) {
+    const std::string_view whole(fields[0].begin(), fields.back().end());
+    const auto fail = [&](std::string_view expected) {
+      if (whole.find('\r') != whole.npos)
+        fail_at_line(line, "lines must end with LF or CRLF, not CR");
+      fail_at_line(line, "expected ", expected, ", but found ", excerpt(whole));
+    };
+    std::string_view digits = fields.back();
+    if (digits.ends_with(".0")) digits.remove_suffix(2);
+    uint64_t count = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
+    if (fields.size() == 1 || digits.empty() || end != digits.data() + digits.size()) fail(kForm);
+
+    // A further column, such as the year in Google Books' files, must not pass for a word; nor a
+    // last word for a count that is missing.
+    const size_t tab = whole.find('\t');
+    const std::string_view words(whole.begin(), fields[fields.size() - 2].end());
+    if (tab < words.size()) fail("two columns: words with spaces between them, and a count");
+    if (uses_tabs_ && tab == whole.npos) fail(kForm);
+    uses_tabs_ = tab != whole.npos;
+
+    if (error != std::errc() || count > kLargestTotal) {
+      fail_at_line(line, "the count ", excerpt(digits), " is too large");
+    }
+    if (fields.size() - 1 > kMaxOrder) {
+      fail_at_line(line, "an n-gram has at most ", kMaxOrder, " words, not ", fields.size() - 1);
+    }
+    return count;
   }
-  if (error != std::errc() || count > kLargestTotal) {
-    fail_at_line(line, "the count ", excerpt(last), " is too large");
-  }
-  // Otherwise a further column, such as the year in Google Books' files, would pass for a word.
-  const std::string_view words(whole.begin(), fields[fields.size() - 2].end());
-  if (words.find('\t') != words.npos) {
-    fail_at_line(line, "expected two columns, words with spaces between them and a count, but ",
-                 "found more in ", excerpt(whole));
-  }
-  if (fields.size() - 1 > kMaxOrder) {
-    fail_at_line(line, "an n-gram has at most ", kMaxOrder, " words, not ", fields.size() - 1);
-  }
-  return count;
-}
+
+ private:
+  static constexpr std::string_view kForm = "words, a tab and a count in plain digits";
+
+  bool uses_tabs_ = false;
+};
 
 void format_lines(const CountTable& table, unsigned n, NodeRange nodes, Buffer<char>& text) {
   text.clear();
@@ -61,6 +76,7 @@ void CountTextReader::read(ByteSource source, Job& job) {
   LineBlocks blocks(std::move(source));
   Lines lines{blocks.next()};
   if (lines.text.starts_with(kByteOrderMark)) lines.text.remove_prefix(kByteOrderMark.size());
+  CountParser parser;
   bool is_empty = true;
   for (; !lines.empty(); lines.text = blocks.next()) {
     while (!lines.empty()) {
@@ -68,7 +84,7 @@ void CountTextReader::read(ByteSource source, Job& job) {
       const size_t first = words_.size();
       split_arpa_line(lines.take_line(), words_);
       if (words_.size() == first) continue;
-      const uint64_t count = parse_count({words_.begin() + first, words_.end()}, number);
+      const uint64_t count = parser.parse({words_.begin() + first, words_.end()}, number);
       words_.resize(words_.size() - 1);
       entries_.push_back({count, words_.size() - first});
       is_empty = false;
