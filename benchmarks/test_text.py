@@ -9,10 +9,8 @@ import nextgram as ng
 
 from .table import Faster
 
-PATTERNS = {
-    "word": r"(?:\w|(?<=[^\W\d_])['’](?=[^\W\d_])|(?<=\d)[.,](?=\d))+|\S",
-    "normalized-word": r"[^\W_]+",
-}
+PATTERNS = {"word": r"\w+|[^\w\s]", "normalized-word": r"[^\W_]+"}
+INNER = re.compile(r"\w['.,]\w")
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +28,13 @@ def test_word_tokenizers(compare, name, documents, token_count):
         "`re.findall`, without ids",
         Faster(2),
         ours=lambda: lm.encode(documents, threads=1),
-        peer=lambda: sum(len(find(prepare(document))) for document in documents),
+        peer=lambda: [len(find(prepare(document))) for document in documents],
         per=token_count,
     )
-    assert len(ours.ids) == pytest.approx(theirs, rel=0.01)  # the patterns only approximate them
+    # The patterns have no rules for ideographs, or for the punctuation inside words.
+    plain = [i for i, text in enumerate(documents) if text.isascii() and not INNER.search(text)]
+    assert plain
+    assert [len(ours[i]) for i in plain] == [theirs[i] for i in plain]
 
 
 def test_json_lines(compare, lm, kenlm_model, documents, workspace, token_count):

@@ -80,6 +80,6 @@ def test_other_outputs(run, write, model_path, tmp_path):
     stimuli = write("a.csv", STIMULI)
     run("surprisal", model_path, stimuli, "--field", "sentence", "-o", tmp_path / "out.tsv")
     assert (tmp_path / "out.tsv").read_text("utf-8").startswith("\ufeffitem\tsentence\t")
-    printed = run("surprisal", model_path, "--json", "--eos", stdin="=a b\n").stdout
+    printed = run("surprisal", model_path, "--json", "--eos", stdin="=a\xa0b\n").stdout
     assert [json.loads(line)["word"] for line in printed.splitlines()] == ["=a", "b", "</s>"]
     assert "also an input" in run("surprisal", model_path, stimuli, "-o", stimuli, status=1).stderr

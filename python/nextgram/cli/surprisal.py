@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _ADDED_COLUMNS = ("text_number", "position", "word", "surprisal", "oov")
 _BATCH = 1024
+# No-break and typographic spaces come along unseen when stimuli are pasted.
+_PLAIN_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F], " ")
 
 
 @click.command()
@@ -100,8 +102,11 @@ def surprisal(
 
 
 def _items(block: "Block") -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each text, without the spaces that a cell hides at its edges, and the fields to keep."""
-    texts = [text.strip() if isinstance(text, str) else text for text in block.texts.tolist()]
+    """Each text as it looks in its cell, and the fields to keep."""
+    texts = [
+        text.translate(_PLAIN_SPACES).strip() if isinstance(text, str) else text
+        for text in block.texts.tolist()
+    ]
     if block.records is None:
         return ((text, {}) for text in texts)
     return zip(texts, block.records(), strict=True)
