@@ -45,8 +45,8 @@ def test_a_neural_member(folder):
 
 def test_a_file_written_by_hand(folder):
     members = [{"path": "one.ngm", "weight": 1}, {"path": "twö.ngm", "weight": 7}]
-    content = {"format": "nextgram-mix", "version": 1, "members": members}
-    text = json.dumps(content, indent=4, ensure_ascii=False).replace("\n", "\r\n")
+    content = {"members": members, "version": 1, "format": "nextgram-mix"}
+    text = json.dumps(content, indent=16, ensure_ascii=False).replace("\n", "\r\n")
     (folder / "typed").write_text("\n" + text, encoding="utf-8-sig")
     assert ng.load(folder / "typed").weights == (0.125, 0.875)
 

@@ -78,7 +78,7 @@ def _is_mix(path: str) -> bool:
     if path == STANDARD_STREAM or not os.path.isfile(path):
         return False
     with open_raw(path) as raw:
-        start = raw.read(256).removeprefix(codecs.BOM_UTF8).lstrip()
+        start = raw.read(1 << 16).removeprefix(codecs.BOM_UTF8).lstrip()
     return start.startswith(b"{") and b'"nextgram-mix"' in start
 
 

@@ -53,18 +53,19 @@ def read_mix(path: str, load_member: Callable[[str], LanguageModel]) -> MixedMod
         return model
 
     def gather(members: Any) -> MixedModel:
-        return MixedModel(list(map(load, members)), [member["weight"] for member in members])
+        weights = [float(member["weight"]) for member in members]
+        return MixedModel(list(map(load, members)), weights)
 
     with open_raw(path) as raw:
         stored = raw.read()
     try:
         content = json.loads(stored)
-        if content["version"] != _VERSION:
+        if int(content["version"]) > _VERSION:
             raise FormatError("it needs a newer nextgram")
         return gather(content["members"])
     except NextgramError as error:
         raise type(error)(f"{path}: {error}") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise FormatError(f"{path} is not a valid mix: {cause}") from error
 
