@@ -154,3 +154,8 @@ def test_eval_on_a_plain_file_imports_nothing_slow(model_path, write):
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "perplexity" in modules
     assert not {"numpy", "msgspec", "csv", "tqdm", "pyarrow", "unicodedata"} & set(modules)
+
+
+def test_a_later_byte_order_mark_goes_unless_it_is_a_token(tmp_path):
+    (tmp_path / "joined.txt").write_text("\ufeff a\n\ufeffb\n\ufeff c\n\ufeff d", "utf-8")
+    assert list(ng.Corpus(tmp_path / "joined.txt")) == [" a", "b", "\ufeff c", "\ufeff d"]

@@ -7,7 +7,11 @@ void split_lines(std::string_view block, Buffer<Text>& lines) {
     std::string_view line = block.substr(0, block.find('\n'));
     block.remove_prefix(std::min(line.size() + 1, block.size()));
     if (line.ends_with('\r')) line.remove_suffix(1);
-    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    // Joined files leave marks that stick to a word. One that a space follows is a token of text
+    // that is already split, as KenLM would count it.
+    if (line.starts_with(kByteOrderMark) && !line.substr(kByteOrderMark.size()).starts_with(' ')) {
+      line.remove_prefix(kByteOrderMark.size());
+    }
     lines.push_back(line);
   }
 }

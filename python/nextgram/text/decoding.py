@@ -53,15 +53,18 @@ def read_chunks(
             if end := text.rfind(b"\n") + 1:
                 chunk = b"".join([*unfinished, memoryview(text)[:end]])
                 unfinished.clear()
-                yield line, chunk.removeprefix(codecs.BOM_UTF8)
+                yield line, chunk.removeprefix(codecs.BOM_UTF8) if line == 1 else chunk
                 line += _core.count_lines(chunk)
             unfinished.append(text[end:])
             file.report("reading", progress)
             size = min(4 * size, _LARGEST_READ)
             data = file.read(size)
-    if last := b"".join([*unfinished, text]).removeprefix(codecs.BOM_UTF8):
+    last = b"".join([*unfinished, text])
+    if line == 1:
         # Only in a file with no \n at all does \r end lines, as on old Macs.
-        yield line, last.replace(b"\r", b"\n") if line == 1 else last
+        last = last.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
+    if last:
+        yield line, last
 
 
 def remedy(choices: str) -> str:
