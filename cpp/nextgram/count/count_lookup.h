@@ -13,8 +13,8 @@ class CountLookup {
 
   const Vocabulary& vocabulary() const { return table_.vocabulary; }
 
-  // Writes how often each text occurs. Its markers are tokens, an unknown word never occurs, and no
-  // tokens occur once for each token. Throws InputError for a text longer than the order.
+  // Writes how often each text occurs. Its markers are tokens, an unknown word never occurs, and an
+  // empty text occurs once for each token. Throws InputError for a text longer than the order.
   void count(std::span<const Text> ngrams, uint64_t* counts) const;
 
  private:

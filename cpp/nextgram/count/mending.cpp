@@ -66,19 +66,22 @@ MendedCounts raise_counts(const CountTable& given, const ByOrder<Column>& links,
   return mended;
 }
 
+MendedCounts add_and_raise(const CountTable& table, Job& job) {
+  CountRows rows(table.trie->order());
+  if (const auto links = all_suffix_links(*table.trie, job);
+      !add_missing_suffixes(*table.trie, links, rows, job)) {
+    return raise_counts(table, links, job);
+  }
+  rows.add_all(table, table.vocabulary, job);
+  const CountTable whole = std::move(rows).sum(table.vocabulary, job);
+  return raise_counts(whole, all_suffix_links(*whole.trie, job), job);
+}
+
 }  // namespace
 
 MendedCounts mend_counts(const CountTable& table, Job& job) {
   job.stage("checking counts");
-  ByOrder<Column> links = all_suffix_links(*table.trie, job);
-  CountRows rows(table.trie->order());
-  MendedCounts mended = [&] {
-    if (!add_missing_suffixes(*table.trie, links, rows, job))
-      return raise_counts(table, links, job);
-    rows.add_all(table, table.vocabulary, job);
-    const CountTable whole = std::move(rows).sum(table.vocabulary, job);
-    return raise_counts(whole, all_suffix_links(*whole.trie, job), job);
-  }();
+  MendedCounts mended = add_and_raise(table, job);
   if (mended.raised > 0) {
     // Words are numbered by their counts, which may have changed.
     const bool has_cutoffs = mended.table.has_cutoffs;

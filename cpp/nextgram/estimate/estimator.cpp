@@ -97,8 +97,9 @@ class Estimator {
   void smooth_order(unsigned n, const Column& counts, const Column& links) {
     smoother_.prepare(n, counts);
     // The ranges below may leave out contexts without continuations.
-    if (!model_.rule.is_arpa())
+    if (!model_.rule.is_arpa()) {
       std::ranges::fill(model_.backoffs[n - 1], model_.rule.unseen_backoff);
+    }
     PerWorker<Gathered> scratch(job_);
     trie_.for_context_ranges(n - 1, job_, [&](NodeRange contexts, unsigned worker) {
       Gathered& gathered = scratch[worker];
@@ -163,16 +164,14 @@ class Estimator {
 
   void keep_probs(unsigned n, const Gathered& gathered) {
     std::ranges::copy(gathered.probs, model_.probs[n].data() + gathered.nodes.begin);
-    if (!precise_.empty())
-      std::ranges::copy(gathered.probs, precise_.data() + gathered.nodes.begin);
+    if (precise_.empty()) return;
+    std::ranges::copy(gathered.probs, precise_.data() + gathered.nodes.begin);
   }
 
   void take_logarithms(Buffer<float>& probs) const {
     job_.for_ranges(probs.size(), 1 << 16, [&](size_t begin, size_t end, unsigned) {
       simd::vectorised([&](auto) {
-        for (float& prob : std::span(&probs[begin], end - begin)) {
-          prob = to_log10(prob);
-        }
+        for (float& prob : std::span(&probs[begin], end - begin)) prob = to_log10(prob);
       });
     });
   }

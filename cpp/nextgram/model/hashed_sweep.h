@@ -10,7 +10,7 @@ namespace nextgram {
 // that the compiler vectorises, and only the memory accesses go one by one. That takes half the
 // instructions of StoredModel's own passes, but each order waits for the last, so it loses on a
 // single sentence. The sums are the same, in the same order.
-template <size_t kPositions>
+template <size_t kPositions, class Backoff>
 class HashedSweep {
  public:
   float scores[kPositions];
@@ -47,7 +47,7 @@ class HashedSweep {
   void locate(const HashedTrie::Level level, unsigned n, size_t size) {
     for (size_t at = 0; at < size; ++at) {
       const HashedTrie::Probe probe = level.locate(contexts_[at], &words_[at]);
-      scores[at] += backoffs_[at];
+      scores[at] = Backoff::apply(scores[at], backoffs_[at]);
       buckets_[at] = probe.bucket;
       bases_[at] = probe.base;
       slots_[at] = probe.slots & -uint32_t{lengths[at] == n - 1};

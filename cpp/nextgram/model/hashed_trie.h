@@ -45,7 +45,7 @@ class BlockShape {
   uint32_t bits_;
 };
 
-template <size_t kPositions>
+template <size_t kPositions, class Backoff>
 class HashedSweep;
 
 // A view over the arrays of a hashed trie. Every address is clamped, so damage gives wrong scores
@@ -70,8 +70,8 @@ class HashedTrie {
     uint32_t matches;  // zero if no tag matched, and the rest is then meaningless
   };
   class Level;
-  template <size_t kPositions>
-  using Sweep = HashedSweep<kPositions>;
+  template <size_t kPositions, class Backoff>
+  using Sweep = HashedSweep<kPositions, Backoff>;
 
   // How many bits of an id do not fit in a tag. Empty slots hold the id `vocabulary_size`.
   static unsigned high_bits(size_t vocabulary_size) {

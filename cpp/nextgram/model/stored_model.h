@@ -44,9 +44,9 @@ class StoredModel final : public BackoffModel {
 
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override {
     simd::vectorised([&]<class Isa>(Isa isa) {
-      if constexpr (Isa::kIsWide && requires { typename Store::template Sweep<1>; }) {
+      if constexpr (Isa::kIsWide && requires { typename Store::template Sweep<1, Backoff>; }) {
         if (ids.size() >= kShortestSweep) {
-          typename Store::template Sweep<kSweepBlock + kMaxOrder> sweep;
+          typename Store::template Sweep<kSweepBlock + kMaxOrder, Backoff> sweep;
           return for_blocks(ids, kSweepBlock, sweep, log10_probs, lengths,
                             [&](IdSpan block) { sweep.score(isa, store_, sizes_.order(), block); });
         }

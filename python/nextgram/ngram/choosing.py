@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, NextgramWarning, check_integer
-from nextgram.ngram.count_sources import Source, counts_of
+from nextgram.ngram.count_sources import Source, counts_of, holds_counts
 from nextgram.ngram.counts import Counts
 from nextgram.ngram.model import NgramModel
 from nextgram.ngram.smoothing import METHODS, Smoothing
@@ -115,11 +115,10 @@ def _listed(name: str, given: Iterable[Any]) -> list[Any]:
 def _parts(corpus: Source, held_out: "CorpusLike | float", seed: int) -> tuple[Source, CorpusLike]:
     """What to train on, and held-out texts that can be read again and again."""
     if isinstance(held_out, Real | float | int):
-        if isinstance(corpus, Counts):
+        if isinstance(corpus, Counts) or holds_counts(corpus):
             raise InputError("counts cannot be split; give held_out a corpus to score")
         corpus, held_out = split(corpus, held_out, seed=seed)
-    texts = as_corpus(held_out)
-    return corpus, list(texts)
+    return corpus, list(as_corpus(held_out))
 
 
 def _try(lm: NgramModel, smoothing: str, held_out: CorpusLike, threads: int | None) -> Trial:
