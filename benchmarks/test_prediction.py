@@ -97,10 +97,9 @@ def test_next_probs(compare, lm, texts, kenlm_rows):
         item="context",
         setup=refill,
     )
-    # lmplz miscounts one 1-gram for its discounts, which on ptb moves every word's floor by 1e-8.
     for context, row in rows.items():
         expected = 10 ** np.array(row)
-        np.testing.assert_allclose(lm.next_probs(context), expected, rtol=1e-3, atol=2e-8)
+        np.testing.assert_allclose(lm.next_probs(context), expected, rtol=1e-3)
 
 
 def test_generate(compare, lm, kenlm_model, texts):

@@ -65,9 +65,9 @@ class HashedSweep {
       wanted_[count] = at;
       count += slots_[at] != 0;
     }
-    for (size_t i = 0; i < std::min(kAhead, count); ++i) level.prefetch(probe(wanted_[i]), true);
+    for (size_t i = 0; i < std::min(kAhead, count); ++i) level.prefetch<5>(probe(wanted_[i]), true);
     for (size_t i = 0; i < count; ++i) {
-      if (i + kAhead < count) level.prefetch(probe(wanted_[i + kAhead]), true);
+      if (i + kAhead < count) level.prefetch<5>(probe(wanted_[i + kAhead]), true);
       const size_t at = wanted_[i];
       const HashedTrie::Slot slot = level.fetch(isa, probe(at), words_[at]);
       matches_[at] = slot.matches;

@@ -110,13 +110,13 @@ class HashedTrie::Level {
     return bucket_at(context, BlockShape(context).home(*last));
   }
 
-  // Lines that follow a miss in the same page come almost free. In a small block, the later ones
-  // hold its descendants. An unwanted probe fetches lines that are already cached.
+  // Lines that follow a miss in the same page come almost free. Five hold the home bucket and the
+  // next one's tags. Seven also hold what overflowed, or a small block's descendants, which pays
+  // when few look-ups are in flight. An unwanted probe fetches lines that are already cached.
+  template <size_t kLines = 7>
   void prefetch(const Probe& probe, bool wanted) const {
     const std::byte* const first = trie_.blocks_ + (probe.bucket & -uint64_t{wanted});
-    for (size_t line = 0; line < kLinesPerLookup; ++line) {
-      nextgram::prefetch(first + line * kCacheLine);
-    }
+    for (size_t line = 0; line < kLines; ++line) nextgram::prefetch(first + line * kCacheLine);
   }
 
   template <class Isa>
@@ -177,7 +177,6 @@ class HashedTrie::Level {
  private:
   static constexpr uint32_t kBucketSlots = BlockShape::kBucketSlots;
   static constexpr uint32_t kTagBytes = BlockShape::kTagBytes;
-  static constexpr size_t kLinesPerLookup = 5;
 
   Probe bucket_at(Link link, uint32_t first_slot) const {
     const BlockShape shape(link);
