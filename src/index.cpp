@@ -29,8 +29,9 @@ py::dict to_dict(std::span<const Continuation> continuations, const QueryReader&
   py::dict counts;
   for (const auto& [symbol, count] : continuations) {
     const py::object key = key_of(symbol, reader.content(), reader.is_ids(query));
-    if (PyDict_SetItem(counts.ptr(), key.ptr(), py::int_(count).ptr()) != 0)
+    if (PyDict_SetItem(counts.ptr(), key.ptr(), py::int_(count).ptr()) != 0) {
       throw py::error_already_set();
+    }
   }
   return counts;
 }
@@ -88,8 +89,9 @@ py::list next_counts_batch(py::handle self, py::handle queries, py::handle threa
   reader.add_many(queries, *job);
   auto lists = without_gil([&] { return reader.index().continuations(reader.patterns(), *job); });
   py::list dicts;
-  for (size_t i = 0; i < lists.size(); ++i, job->check())
+  for (size_t i = 0; i < lists.size(); ++i, job->check()) {
     dicts.append(to_dict(std::exchange(lists[i], {}), reader, i));
+  }
   return dicts;
 }
 
@@ -98,8 +100,9 @@ std::vector<InfinigramView> infinigrams(const QueryReader& reader, Job& job) {
   const Patterns& texts = reader.patterns();
   const auto all = std::make_shared<const Infinigram>(infinigram(reader.index(), texts, job));
   std::vector<InfinigramView> views;
-  for (size_t i = 0; i < texts.size(); ++i)
+  for (size_t i = 0; i < texts.size(); ++i) {
     views.push_back({all, texts.offset(i), texts[i].size()});
+  }
   return views;
 }
 
@@ -139,8 +142,9 @@ py::tuple read_document(py::handle self, uint64_t id, size_t begin, size_t end, 
   const QueryReader reader(self);
   const Index::Document document = reader.index().read(id, begin, end);
   py::list keys;
-  for (const Symbol symbol : document.symbols)
+  for (const Symbol symbol : document.symbols) {
     keys.append(key_of(symbol, reader.content(), as_ids || !reader.content().lexicon));
+  }
   return py::make_tuple(keys, document.length, py::bytes(document.metadata));
 }
 

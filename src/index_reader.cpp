@@ -65,8 +65,9 @@ bool QueryReader::add_ids(py::handle query) {
   // Other kinds of integer, or of sequence, become plain ones.
   py::list plain;
   for (const py::handle item : py::tuple(py::reinterpret_borrow<py::object>(query))) {
-    if (!PyIndex_Check(item.ptr()) || PyBool_Check(item.ptr()) || PySequence_Check(item.ptr()))
+    if (!PyIndex_Check(item.ptr()) || PyBool_Check(item.ptr()) || PySequence_Check(item.ptr())) {
       return false;
+    }
     const auto id = py::reinterpret_steal<py::object>(PyNumber_Index(item.ptr()));
     if (!id) throw py::error_already_set();
     plain.append(id);

@@ -76,11 +76,15 @@ def test_separators_may_open_close_or_divide_documents(folder, ids):
     assert documents(ng.Index.from_tokens(ids, folder(), separator=9)) == [[1, 2], [3]]
 
 
-@pytest.mark.parametrize("dtype", ["u1", "i1", ">u2", "<u2", "i4", "u4", "u8", "i8"])
+@pytest.mark.parametrize("dtype", ["i1", ">u2", "<u2", "i4", "u4", "u8", "i8"])
 def test_any_mapped_array_with_its_default_separator(tmp_path, dtype):
     np.array([1, 2, -1, 2, 3]).astype(dtype).tofile(tmp_path / "ids")
     ix = ng.Index.from_tokens(np.memmap(tmp_path / "ids", dtype, mode="r"), tmp_path / "ix")
     assert ix.next_counts([2]) == {3: 1, ix.separator: 1}
+
+
+def test_any_byte_is_a_token_by_default(folder):
+    assert ng.Index.from_tokens(np.array([1, 255, 2], np.uint8), folder()).count([1, 255, 2]) == 1
 
 
 def test_a_tokenizer_keeps_its_own_ids(folder):
@@ -228,6 +232,10 @@ def test_a_folder_of_other_things_is_refused(tmp_path, name):
         (
             lambda path: ng.Index.from_tokens(np.ones(3_000_000, "u1"), path, memory="64M"),
             "too long",
+        ),
+        (
+            lambda path: ng.Index.build([" ".join(map(str, range(400_000)))], path, memory="64M"),
+            "vocabulary",
         ),
         (lambda path: ng.Index.from_tokens([], path), "empty"),
         (lambda path: ng.Index.from_tokens([-1, -1, -1], path), "nothing but the separator"),

@@ -45,7 +45,14 @@ def test_count_next_and_add(run):
         "count": 3,
         "next": [{"token": "sat", "count": 2}],
     }
-    assert json.loads(run("index", "info", "ix", "--verify", "--json"))["documents"] == 3
+    assert json.loads(run("index", "info", "ix", "--json"))["documents"] == 3
+
+
+def test_verify(run, tmp_path):
+    assert "ok" in run("verify", "ix")
+    shard = tmp_path / "ix" / "00000.shard"
+    shard.write_bytes(shard.read_bytes().replace(b"url", b"URL"))
+    assert "00000.shard" in run("verify", "ix", status=1)
 
 
 def test_queries_of_ids(run):

@@ -6,8 +6,9 @@ namespace nextgram::index {
 
 bool Excerpts::add(Pattern passage, SharedSpan::Source source) {
   Sightings& seen = seen_[checksum(bytes_of(passage))];
-  if (seen.documents > 0 && (seen.last_id == source.id || seen.documents >= options_.documents))
+  if (seen.documents > 0 && (seen.last_id == source.id || seen.documents >= options_.documents)) {
     return false;
+  }
   seen = {seen.documents + 1, source.id};
 
   if (excerpts_.empty() || excerpts_.back().id != source.id) {

@@ -45,8 +45,9 @@ void Index::find(std::span<const Pattern> patterns, Range* ranges) const {
     for (size_t i = 0; i < count; ++i) impossible[i] = spans_documents(patterns[first + i]);
     for (size_t s = 0; s < shard_count(); ++s) {
       const SuffixArray& suffixes = shard(s).suffixes();
-      for (size_t i = 0; i < count; ++i)
+      for (size_t i = 0; i < count; ++i) {
         probes[i] = impossible[i] ? Probe{} : suffixes.probe(patterns[first + i]);
+      }
       suffixes.find({probes.data(), count});
       for (size_t i = 0; i < count; ++i) ranges[(first + i) * shard_count() + s] = probes[i].range;
     }
@@ -118,8 +119,9 @@ Index::Document Index::read(uint64_t id, size_t begin, size_t end) const {
   const size_t first = holder.start_of(number) + 1;
   Document document{
       {}, std::max(holder.start_of(number + 1), first) - first, holder.metadata(number)};
-  for (size_t i = begin; i < std::min(end, document.length); ++i)
+  for (size_t i = begin; i < std::min(end, document.length); ++i) {
     document.symbols.push_back(holder.text()[first + i]);
+  }
   return document;
 }
 

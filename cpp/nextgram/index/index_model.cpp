@@ -5,9 +5,9 @@
 namespace nextgram::index {
 namespace {
 
+using Followers = ContextCache::Followers;
+
 constexpr size_t kPredictionsAtOnce = 64;
-constexpr uint64_t kCountWorthKeeping = 32;
-constexpr size_t kMostTalliesKept = size_t{1} << 20;
 
 bool is_above_ladder(size_t length) { return length > kLadder.back(); }
 
@@ -15,8 +15,9 @@ bool is_above_ladder(size_t length) { return length > kLadder.back(); }
 template <class Visit>
 void for_each_length(size_t longest, const Visit& visit) {
   if (!is_above_ladder(longest)) visit(longest);
-  for (size_t i = std::ranges::lower_bound(kLadder, longest) - kLadder.begin(); i-- > 0;)
+  for (size_t i = std::ranges::lower_bound(kLadder, longest) - kLadder.begin(); i-- > 0;) {
     visit(kLadder[i]);
+  }
 }
 
 }  // namespace
@@ -79,7 +80,7 @@ void IndexModel::predict(std::span<const Prediction> predictions) const {
     for_each_length(prediction.ngram.size() - 1, [&](size_t length) {
       const std::span<const Range> context = take_ranges();
       const uint64_t count = total_size(take_ranges());
-      if (total_size(context) != sums.count) sums = tally(context, length);
+      if (total_size(context) != sums.count) sums = contexts_.tally(context, length);
       levels.enter(sums);
       prob += levels.share(count);
       if (count > 0) seen_length = std::max(seen_length, length + 1);
@@ -87,26 +88,6 @@ void IndexModel::predict(std::span<const Prediction> predictions) const {
     *prediction.log10_prob = std::log10(prob + levels.rest() * uniform());
     *prediction.length = std::min<size_t>(seen_length, UINT32_MAX);
   }
-}
-
-Tally IndexModel::tally(std::span<const Range> ranges, size_t length) const {
-  const uint64_t count = total_size(ranges);
-  if (count <= 1) return Tally::of(count);
-  if (count < kCountWorthKeeping) return Tally::of(index_->continuations(ranges, length));
-
-  // A context is known by its length, and the rank of its first occurrence among those of all
-  // shards.
-  uint64_t rank = 0;
-  size_t s = 0;
-  for (; ranges[s].size() == 0; ++s) rank += index_->shard(s).suffixes().size();
-  const uint64_t key = (rank + ranges[s].begin) * (kLadder.back() + 1) + length;
-  std::unique_lock lock(mutex_);
-  if (const auto kept = tallies_.find(key); kept != tallies_.end()) return kept->second;
-  lock.unlock();
-  const Tally sums = Tally::of(index_->continuations(ranges, length));
-  lock.lock();
-  if (tallies_.size() == kMostTalliesKept) tallies_.clear();
-  return tallies_[key] = sums;
 }
 
 std::vector<Symbol> IndexModel::longest_context(std::span<const WordId> context) const {
@@ -144,7 +125,7 @@ float IndexModel::score_word(std::span<const WordId> context, WordId word) const
 }
 
 const IndexModel::Unigrams& IndexModel::unigrams() const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(unigrams_mutex_);
   if (unigrams_) return *unigrams_;
   const std::vector<Continuation> seen = index_->continuations(Pattern());
   Unigrams made{Tally::of(seen), {0}, std::vector<uint32_t>(vocabulary().size())};
@@ -161,27 +142,33 @@ void IndexModel::next_log10_probs(std::span<const WordId> words, float* log10_pr
   const std::vector<Symbol> symbols = longest_context(words);
   const Pattern context = symbols;
   Interpolation levels;
-  // What follows a context also follows every shorter one, and both lists are in order.
-  std::vector<Continuation> longer, followers;
+  // The shares so far, aligned with the followers of the last context.
   std::vector<double> probs;
-  const auto add_level = [&](const auto& share) {
-    std::vector<double> sums(followers.size());
-    for (size_t i = 0, j = 0; i < followers.size(); ++i) {
-      const bool follows_longer = j < longer.size() && longer[j].symbol == followers[i].symbol;
-      sums[i] = (follows_longer ? probs[j++] : 0) + share(followers[i].count);
+  auto followers = std::make_shared<const Followers>();
+  // What follows a context also follows every shorter one, and both lists are in order.
+  const auto add_level = [&](std::shared_ptr<const Followers> shorter, const auto& share) {
+    const std::span<const Continuation> longer = followers->list, list = shorter->list;
+    std::vector<double> sums(list.size());
+    for (size_t i = 0, j = 0; i < list.size(); ++i) {
+      const bool follows_longer = j < longer.size() && longer[j].symbol == list[i].symbol;
+      sums[i] = (follows_longer ? probs[j++] : 0) + share(list[i].count);
     }
     probs = std::move(sums);
+    followers = std::move(shorter);
   };
   if (is_above_ladder(context.size())) {
-    followers = index_->continuations(context);
     const double each = levels.enter_longest(index_->count(context));
-    add_level([&](uint64_t count) { return each * count; });
+    add_level(std::make_shared<const Followers>(Followers{index_->continuations(context), {}}),
+              [&](uint64_t count) { return each * count; });
   }
+  std::vector<Range> ranges(index_->shard_count());
   for_each_length(context.size(), [&](size_t length) {
     if (length == 0) return;
-    longer = std::exchange(followers, index_->continuations(context.last(length)));
-    levels.enter(Tally::of(followers));
-    add_level([&](uint64_t count) { return levels.share(count); });
+    const Pattern suffix = context.last(length);
+    index_->find({&suffix, 1}, ranges.data());
+    const auto shorter = contexts_.followers(ranges, length);
+    levels.enter(shorter->sums);
+    add_level(shorter, [&](uint64_t count) { return levels.share(count); });
   });
 
   const auto& [sums, counts, count_of_word] = unigrams();
@@ -190,8 +177,8 @@ void IndexModel::next_log10_probs(std::span<const WordId> words, float* log10_pr
   std::vector<float> by_count;
   for (const uint64_t count : counts) by_count.push_back(std::log10(levels.share(count) + floor));
   std::ranges::transform(count_of_word, log10_probs, [&](uint32_t i) { return by_count[i]; });
-  for (size_t i = 0; i < followers.size(); ++i) {
-    const WordId word = lexicon_->word_of(followers[i].symbol);
+  for (size_t i = 0; i < probs.size(); ++i) {
+    const WordId word = lexicon_->word_of(followers->list[i].symbol);
     log10_probs[word] = std::log10(probs[i] + levels.share(counts[count_of_word[word]]) + floor);
   }
   log10_probs[kBegin] = -INFINITY;

@@ -2,11 +2,10 @@
 
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 
 #include "nextgram/index/alphabet.h"
+#include "nextgram/index/context_cache.h"
 #include "nextgram/index/matcher.h"
-#include "nextgram/index/smoothing.h"
 #include "nextgram/model/scorer.h"
 
 namespace nextgram::index {
@@ -18,7 +17,10 @@ class IndexModel final : public Scorer {
  public:
   IndexModel(std::shared_ptr<const Index> index, std::shared_ptr<const Lexicon> lexicon,
              size_t max_context)
-      : index_(std::move(index)), lexicon_(std::move(lexicon)), max_context_(max_context) {}
+      : index_(std::move(index)),
+        lexicon_(std::move(lexicon)),
+        max_context_(max_context),
+        contexts_(*index_) {}
 
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override;
 
@@ -52,7 +54,6 @@ class IndexModel final : public Scorer {
   // The symbols of the words that context_length counts.
   std::vector<Symbol> longest_context(std::span<const WordId> context) const;
   void predict(std::span<const Prediction> predictions) const;
-  Tally tally(std::span<const Range> ranges, size_t length) const;
   const Unigrams& unigrams() const;
   double uniform() const { return 1.0 / (vocabulary().size() - 1); }  // <s> is never predicted
 
@@ -60,9 +61,8 @@ class IndexModel final : public Scorer {
   std::shared_ptr<const Lexicon> lexicon_;
   size_t max_context_;
 
-  // What takes long to count is kept.
-  mutable std::mutex mutex_;
-  mutable std::unordered_map<uint64_t, Tally> tallies_;
+  mutable ContextCache contexts_;
+  mutable std::mutex unigrams_mutex_;
   mutable std::optional<Unigrams> unigrams_;
 };
 

@@ -50,9 +50,11 @@ class KeyTree {
       const size_t highest =
           lowest ? size_ : (starts_[level + 2] - starts_[level + 1]) / kNodeKeys - 1;
       for (size_t i = 0; i < keys.size(); ++i) {
-        const size_t first = ranks[i] * kNodeKeys;
-        size_t rank = first;
-        for (size_t k = 0; k < kNodeKeys; ++k) rank += nodes[first + k] < keys[i];
+        // A node's last key is never below, or the descent would have gone further right.
+        size_t rank = ranks[i] * kNodeKeys;
+        for (size_t half = kNodeKeys / 2; half > 0; half /= 2) {
+          rank += half * (nodes[rank + half - 1] < keys[i]);
+        }
         ranks[i] = std::min(rank, highest);  // only damage goes higher
         if (!lowest) prefetch(children + ranks[i] * kNodeKeys);
       }

@@ -20,15 +20,15 @@ class Matcher {
 
   void match(size_t first_text, size_t last_text) {
     const size_t total = texts_.offset(last_text) - texts_.offset(first_text);
-    const size_t step =
-        std::clamp<size_t>(divide_up(total, kLanes), kShortestStretch, kLongestStretch);
+    const size_t step = std::clamp<size_t>(divide_up(total, kLanes), 1, kLongestStretch);
     std::vector<Lane> stretches, cut_short;
     for (size_t text = first_text; text < last_text; ++text) {
       const size_t floor = texts_.offset(text), end = texts_.offset(text + 1);
       for (size_t at = floor; at < end; at += step) {
         stretches.push_back(start_cold(floor, at, std::min(at + step, end)));
-        if (at >= floor + kWarmUp)
+        if (at >= floor + kWarmUp) {
           cut_short.push_back({.floor = floor, .at = at, .end = end, .repairs = true});
+        }
       }
     }
     run(stretches);
@@ -46,7 +46,6 @@ class Matcher {
 
  private:
   static constexpr size_t kLanes = 64;
-  static constexpr size_t kShortestStretch = 2;
   static constexpr size_t kLongestStretch = 1024;
   static constexpr size_t kWarmUp = 32;
   static constexpr size_t kUsualLength = 3;
@@ -68,8 +67,9 @@ class Matcher {
 
   Lane start_cold(size_t floor, size_t at, size_t end) const {
     Lane lane{.floor = at - std::min(at - floor, kWarmUp - 1), .at = at, .end = end};
-    for (size_t i = lane.floor; i < at; ++i)
+    for (size_t i = lane.floor; i < at; ++i) {
       lane.floor = symbols_[i] == kSeparator ? i : lane.floor;
+    }
     aim(lane, at + 1 - lane.floor, kUsualLength);
     return lane;
   }

@@ -39,8 +39,9 @@ template <class Visit>
 void for_each_maximal(std::span<const Match> matches, size_t shortest, const Visit& visit) {
   for (size_t end = 1; end <= matches.size(); ++end) {
     const size_t length = matches[end - 1].length;
-    if (length >= shortest && (end == matches.size() || matches[end].length <= length))
+    if (length >= shortest && (end == matches.size() || matches[end].length <= length)) {
       visit(Interval{end - length, end});
+    }
   }
 }
 

@@ -54,8 +54,9 @@ std::vector<uint64_t> OverlapScan::add(std::span<const Text> texts, Job& job) {
   PerWorker<Buffer<uint64_t>> scratch(job);
   job.for_each(within.size(), [&](size_t task, unsigned worker) {
     std::vector<Interval> documents;
-    for (size_t i = cuts[task]; i < cuts[task + 1]; ++i)
+    for (size_t i = cuts[task]; i < cuts[task + 1]; ++i) {
       documents.push_back({records.offset(i), records.offset(i + 1)});
+    }
     within[task] = find_passages(records.symbols(), documents, scratch[worker]);
     if (!has_lines_) return;
     const size_t begin = documents.front().begin;
@@ -68,8 +69,9 @@ std::vector<uint64_t> OverlapScan::add(std::span<const Text> texts, Job& job) {
     for (const Interval passage : passages) {
       const size_t record = records.pattern_at(passage.begin);
       const SharedSpan::Source source{first_id + record, passage.begin - records.offset(record)};
-      if (excerpts.add(records.symbols().subspan(passage.begin, passage.size()), source))
+      if (excerpts.add(records.symbols().subspan(passage.begin, passage.size()), source)) {
         ids.push_back(source.id);
+      }
     }
   };
   for (size_t task = 0; task < within.size(); ++task, job.check()) {
@@ -82,8 +84,9 @@ std::vector<uint64_t> OverlapScan::add(std::span<const Text> texts, Job& job) {
 
 void OverlapScan::keep_tail(const Patterns& records) {
   const size_t end = records.symbols().size();
-  for (size_t i = records.pattern_at(end - std::min(end, reach_)); i < records.size(); ++i)
+  for (size_t i = records.pattern_at(end - std::min(end, reach_)); i < records.size(); ++i) {
     tail_.add(records[i]);
+  }
 }
 
 std::vector<Interval> OverlapScan::find_passages(Pattern symbols, std::span<const Interval> parts,
@@ -121,8 +124,9 @@ void OverlapScan::add(const Index& index, const Lexicon& lexicon, const Tokenize
       std::vector<size_t> ends;
       for (size_t i = cuts[task]; i < cuts[task + 1]; ++i) {
         tokens.clear();
-        for (const Symbol symbol : stored[i])
+        for (const Symbol symbol : stored[i]) {
           tokens.push_back(lexicon.vocabulary()[lexicon.word_of(symbol)]);
+        }
         tokenizer.join(tokens, joined[task]);
         ends.push_back(joined[task].size());
       }

@@ -31,8 +31,9 @@ void read(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon
                    if (closes) symbols.back() = kSeparator;
                    for (size_t i = 0; i < size; ++i) {
                      symbols[opens + i] = lexicon.symbol_of(text.ids[i]);
-                     if (text.ids[i] == kNoWord && new_tokens)
+                     if (text.ids[i] == kNoWord && new_tokens) {
                        new_tokens->push_back({first + i, std::string(text.tokens[i])});
+                     }
                    }
                  });
 }
@@ -47,8 +48,9 @@ void read_in_runs(std::span<const Text> texts, const Tokenizer& tokenizer, const
          encoders[worker], runs[i].patterns, learner ? &runs[i].new_tokens : nullptr);
   });
   for (Run& run : runs) {
-    for (const auto& [position, text] : run.new_tokens)
+    for (const auto& [position, text] : run.new_tokens) {
       run.patterns.set(position, learner->add(text));
+    }
     out.append(std::exchange(run, {}).patterns);
   }
 }

@@ -21,8 +21,9 @@ class Occurrences {
   size_t first_from(size_t from) {
     if (next_ != batch_.size() && batch_[next_] >= from) return batch_[next_];
     next_ = std::lower_bound(batch_.begin() + next_, batch_.end(), from) - batch_.begin();
-    if (next_ == batch_.size() && !is_last_batch_)
+    if (next_ == batch_.size() && !is_last_batch_) {
       is_everywhere() ? scan_text(from) : select_batch(from);
+    }
     return next_ == batch_.size() ? kNowhere : batch_[next_];
   }
 
@@ -134,8 +135,9 @@ std::vector<std::vector<Hit>> search(const Index& index, std::span<const Pattern
     std::vector<Pattern> patterns;
     for (const Query& query : queries.subspan(begin, end - begin)) {
       for (const Clause& clause : query) {
-        for (const size_t i : clause)
+        for (const size_t i : clause) {
           patterns.push_back(phrases[i].empty() ? kAnyDocument : phrases[i]);
+        }
       }
     }
     std::vector<Range> ranges(patterns.size() * index.shard_count());
@@ -147,8 +149,9 @@ std::vector<std::vector<Hit>> search(const Index& index, std::span<const Pattern
         for (size_t c = 0; c < clauses.size(); ++c) {
           for (const size_t stop = next + queries[q][c].size(); next < stop; ++next) {
             const Range range = ranges[next * index.shard_count() + s];
-            if (range.size() > 0)
+            if (range.size() > 0) {
               clauses[c].emplace_back(index.shard(s).suffixes(), patterns[next], range, job);
+            }
           }
         }
         search_shard(index.shard(s), index.first_id(s), std::move(clauses), limits, hits[q], job);

@@ -11,8 +11,9 @@ size_t PendingShard::fill(const Patterns& records, std::span<const std::string_v
       continue;
     }
     const Symbol largest = std::max(largest_, std::ranges::max(document));
-    if (largest == kAbsent)
+    if (largest == kAbsent) {
       throw InputError("a text holds a token that its tokenizer does not have");
+    }
     const std::string_view fields = metadata.empty() ? "" : metadata[i];
     const size_t symbols = symbols_.size() + document.size() + 1;
     const size_t record_bytes = records_.metadata.size() + fields.size() +

@@ -29,8 +29,8 @@ class SuffixArray::Finder {
 
  private:
   // So few searches leave the memory idle, so they fetch for every turn that they might take.
-  static constexpr size_t kFewSearches = 4;
-  static constexpr size_t kRoundsAhead = 4;
+  static constexpr size_t kFewSearches = 10;
+  static constexpr size_t kRoundsAhead = 3;
 
   // A search looks for both ends of the range until it meets an occurrence, and then splits.
   enum Goal : uint8_t { kBegin = 1, kEnd = 2, kBoth = kBegin | kEnd };
@@ -40,8 +40,8 @@ class SuffixArray::Finder {
     uint64_t key, mask;  // of the pattern's symbols from `known` on
     size_t known;
     size_t position;
-    size_t low_match,
-        high_match;  // how much of the pattern the suffixes around it are known to have
+    // How much of the pattern the suffixes on either side are known to start with.
+    size_t low_match, high_match;
     Probe* probe;
     Goal goal;
     bool longer_than_key;
@@ -68,17 +68,17 @@ class SuffixArray::Finder {
         continue;
       }
       Search& search = searches_[active_++];
-      search = {probe.range.begin,
-                probe.range.end,
-                key,
-                mask,
-                known,
-                0,
-                0,
-                0,
-                &probe,
-                kBoth,
-                length - known > text_.key_symbols()};
+      search = {.low = probe.range.begin,
+                .high = probe.range.end,
+                .key = key,
+                .mask = mask,
+                .known = known,
+                .position = 0,
+                .low_match = 0,
+                .high_match = 0,
+                .probe = &probe,
+                .goal = kBoth,
+                .longer_than_key = length - known > text_.key_symbols()};
       if (use_samples) {
         keys[2 * sampled_count] = key;
         keys[2 * sampled_count + 1] = (key | ~mask) + 1;
@@ -137,8 +137,7 @@ class SuffixArray::Finder {
     const size_t count = active_;
     for (size_t i = 0; i < count; ++i) {
       Search& search = searches_[i];
-      if (search.low == search.high) [[unlikely]]
-        continue;
+      if (search.low == search.high) continue;
       const size_t middle = search.middle();
       const uint64_t key = text_.key(search.position + search.known) & search.mask;
       bool less = key < search.key, equal = key == search.key;
@@ -150,6 +149,7 @@ class SuffixArray::Finder {
         upper.low_match = search.high_match = search.probe->pattern.size();
         search.goal = kBegin;
       }
+      // Without a branch, which would be mispredicted half the time.
       const size_t right = -static_cast<size_t>(less | (equal & (search.goal == kEnd)));
       search.low += (middle + 1 - search.low) & right;
       search.high = middle + ((search.high - middle) & right);
@@ -165,10 +165,8 @@ class SuffixArray::Finder {
     match += text_.common_prefix(search.position + match, pattern.subspan(match));
     equal = match == pattern.size();
     less = !equal && text_[search.position + match] < pattern[match];
-    if (!equal)
-      (less ? search.low_match : search.high_match) = match;
-    else if (search.goal != kBoth)
-      (search.goal == kEnd ? search.low_match : search.high_match) = match;
+    if (equal && search.goal == kBoth) return;  // it is about to split
+    (less || (equal && search.goal == kEnd) ? search.low_match : search.high_match) = match;
   }
 
   void retire() {

@@ -14,8 +14,9 @@ size_t equal_strides(const Item* items, Pattern pattern) {
     size_t equal = 0;
     for (; equal + kStride <= pattern.size(); equal += kStride) {
       Symbol difference = 0;
-      for (size_t i = 0; i < kStride; ++i)
+      for (size_t i = 0; i < kStride; ++i) {
         difference |= swap_bytes(items[equal + i]) ^ pattern[equal + i];
+      }
       if (difference != 0) break;
     }
     return equal;

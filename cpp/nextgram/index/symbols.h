@@ -52,8 +52,9 @@ class Patterns {
   }
   void add(Pattern pattern) { std::ranges::copy(pattern, add(pattern.size()).begin()); }
   void append(const Patterns& others) {
-    for (size_t i = 0; i < others.size(); ++i)
+    for (size_t i = 0; i < others.size(); ++i) {
       offsets_.push_back(symbols_.size() + others.offset(i + 1));
+    }
     symbols_.append(others.symbols());
   }
   void set(size_t position, Symbol symbol) { symbols_[position] = symbol; }

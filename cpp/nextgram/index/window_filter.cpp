@@ -69,8 +69,9 @@ std::vector<Interval> WindowFilter::candidates(Pattern document, Buffer<uint64_t
   std::vector<Interval> windows, joined;
   for (const Filter& filter : filters_) {
     filter.for_each_window(prefixes, [&](size_t begin, size_t word, uint64_t bits) {
-      if ((filter.words[word] & bits) == bits) [[unlikely]]
+      if ((filter.words[word] & bits) == bits) [[unlikely]] {
         add_to(windows, {begin, begin + filter.width});
+      }
     });
   }
   std::ranges::sort(windows);

@@ -238,23 +238,16 @@ def overlap(path: str, corpus: "Corpus", html: str | None, as_json: bool, **opti
 
 @index.command()
 @_index_argument
-@click.option("--verify", is_flag=True, help="Check every byte against its checksum first.")
 @json_option
-def info(path: str, verify: bool, as_json: bool) -> None:
+def info(path: str, as_json: bool) -> None:
     """Describe an index.
 
     \b
     Example:
-      nextgram index info docs.ngi --verify
+      nextgram index info docs.ngi
     """
     opened = _open(path)
-    if verify:
-        opened.verify()
-    print_record(_describe(opened), as_json)
-
-
-def _describe(opened: "Index") -> dict[str, object]:
-    return {
+    record = {
         "documents": opened.document_count,
         "tokens": opened.token_count,
         "shards": opened.shard_count,
@@ -262,6 +255,7 @@ def _describe(opened: "Index") -> dict[str, object]:
         "separator": opened.separator,
         "bytes": opened.nbytes,
     }
+    print_record(record, as_json)
 
 
 def _open(path: str) -> "Index":

@@ -1,5 +1,6 @@
 """`nextgram convert`, `nextgram info` and `nextgram verify`."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -69,7 +70,7 @@ def info(model: str, as_json: bool) -> None:
 @json_option
 @threads_option
 def verify(model: str, as_json: bool, threads: int | None) -> None:
-    """Check every byte of a model.
+    """Check every byte of a model or an index.
 
     A damaged file gives an error and exit status 1.
 
@@ -77,7 +78,12 @@ def verify(model: str, as_json: bool, threads: int | None) -> None:
     Example:
       nextgram verify model.ngm
     """
+    from nextgram.index.index import Index
+    from nextgram.index.manifest import MANIFEST
     from nextgram.loading import load
 
-    load(model, threads=threads)
+    if os.path.isfile(os.path.join(model, MANIFEST)):
+        Index.open(model).verify(threads=threads)
+    else:
+        load(model, threads=threads)
     print_record({"file": model, "status": "ok"}, as_json)

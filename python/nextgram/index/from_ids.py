@@ -11,17 +11,18 @@ from numpy.typing import NDArray
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
-from nextgram.index import sources
 from nextgram.index.limits import Limits
 from nextgram.index.manifest import IndexFiles
+from nextgram.index.sources import sources_to_bytes
 from nextgram.index.words import lexicon_of
-from nextgram.index.writer import Content, IndexWriter
+from nextgram.index.writer import Content, IndexWriter, Write
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
 
 Ids: TypeAlias = NDArray[np.integer[Any]]
 
 _CHUNK_BYTES = 1 << 22
+_USUAL_SEPARATORS = {"uint16": 0xFFFF, "uint32": 0xFFFF_FFFF}
 
 
 def is_id_array(corpus: object) -> bool:
@@ -60,21 +61,22 @@ def index_ids(
     job: Job,
 ) -> IndexFiles:
     if separator is None:
-        separator = -1 if ids.dtype.kind == "i" or ids.itemsize == 8 else np.iinfo(ids.dtype).max
+        separator = _USUAL_SEPARATORS.get(ids.dtype.name, -1)
     separator = check_integer("separator", separator, -(1 << 62), (1 << 63) - 1)
     lexicon, stored = None, b""
     if tokenizer is not None:
         if (pieces := tokenizer.pieces) is None:
             raise InputError(f"{tokenizer!r} has no ids of its own; use Index.build on the text")
         lexicon, stored = lexicon_of(pieces, range(len(pieces)), separator), tokenizer.to_bytes()
-    catalog = partial(_core.write_catalog, lexicon, stored, sources.to_bytes([]))
+    catalog = partial(_core.write_catalog, lexicon, stored, sources_to_bytes([]))
     return _write_shards(writer, ids, separator, lexicon, catalog, limits, job)
 
 
 def add_ids(
     writer: IndexWriter, base: IndexFiles, ids: Ids, limits: Limits, job: Job
 ) -> IndexFiles:
-    lexicon, tokenizer, listed = base.from_catalog(lambda c: (c.lexicon, c.tokenizer, c.sources))
+    lexicon = base.lexicon
+    tokenizer, listed = base.from_catalog(lambda catalog: (catalog.tokenizer, catalog.sources))
     if lexicon and lexicon.is_learned:
         raise InputTypeError("this index learns its ids from its texts, so it takes only texts")
     catalog = partial(_core.write_catalog, lexicon, tokenizer, listed)
@@ -106,13 +108,13 @@ def _write_shards(
     if unfinished:
         writer.resume(unfinished)
     for begin, end in list(_plan(ids, done, separator, largest, limits)):
-        writer.add_shard(partial(write_shard, ids[begin:end], separator, largest, job))
+        writer.add_shard(partial(_write_shard, ids[begin:end], separator, largest, job))
         if end < len(ids):
             writer.checkpoint(separator, catalog, settings, end + 1)
     return writer.commit(separator, catalog)
 
 
-def write_shard(ids: Ids, separator: int, largest: int, job: Job, write: Any) -> None:
+def _write_shard(ids: Ids, separator: int, largest: int, job: Job, write: Write) -> None:
     """The file of one shard, which depends on nothing but the arguments."""
     text = _core.ShardText(len(ids) + 2, largest)
     for begin, chunk in _chunks(ids):
@@ -147,10 +149,10 @@ def _plan(
     while begin <= len(ids):
         end = len(ids)
         if end - begin > wanted:
-            backward = _find(ids[begin : begin + wanted + 1][::-1], separator)
-            end = begin + (
-                wanted - backward if backward <= wanted else _find(ids[begin:], separator)
-            )
+            # At the last separator that fits or, without one, the first that does not.
+            end = begin + wanted - _find(ids[begin : begin + wanted + 1][::-1], separator)
+            if end < begin:
+                end = begin + _find(ids[begin:], separator)
         if memory_for(end - begin) > limits.memory:
             raise limits.exceeded_by(f"the document of {end - begin:,} ids at position {begin:,}")
         yield begin, end

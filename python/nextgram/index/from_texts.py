@@ -61,17 +61,16 @@ class _TextBuild:
         self._unfinished, self._done = writer.unfinished(self._settings)
 
         base = writer.base
-        self._known = sources.of(base) if base else []
+        self._known = base.sources if base else []
         self._added: list[sources.Source] = []
-        self._first_id = sum(shard.records for shard in base.shards) if base else 0
+        self._first_id = base.record_count if base else 0
         self._read = 0
         self._pending = _core.PendingShard()
         self._separator, self._words = _words_of(self._unfinished or base, tokenizer)
 
     def run(self, corpus: CorpusLike) -> IndexFiles:
-        for block in sources.read(
-            corpus, self._added, self._first_id, self._with_fields, self._job
-        ):
+        blocks = sources.read(corpus, self._added, self._first_id, self._with_fields, self._job)
+        for block in blocks:
             self._add(block)
         if self._unfinished:
             raise _InputChanged
@@ -92,7 +91,7 @@ class _TextBuild:
             at = self._note(block, metadata, 0, min(size, self._done - self._read))
             if self._read < self._done:
                 return
-            if [*self._known, *self._added] != sources.of(self._unfinished):
+            if [*self._known, *self._added] != self._unfinished.sources:
                 raise _InputChanged
             self._writer.resume(self._unfinished)
             self._unfinished = None
@@ -118,13 +117,13 @@ class _TextBuild:
 
     def _memory(self) -> int:
         growing = self._words.nbytes if isinstance(self._words, _core.GrowingLexicon) else 0
-        return max(self._limits.memory - growing, 0)
+        return self._limits.memory_beside(growing)
 
     def _write_shard(self) -> None:
         self._writer.add_shard(lambda write: self._pending.write(write, self._job))
 
     def _catalog(self) -> Content:
-        listed = sources.to_bytes(
+        listed = sources.sources_to_bytes(
             [*self._known, *(source for source in self._added if source.records)]
         )
         words = self._words
@@ -141,7 +140,7 @@ def _words_of(
             return _END_OF_TEXT, _core.GrowingLexicon(_core.Vocabulary([]), 0)
         separator = usual_separator(pieces)
         return separator, lexicon_of(pieces, range(len(pieces)), separator)
-    lexicon = earlier.from_catalog(lambda catalog: catalog.lexicon)
+    lexicon = earlier.lexicon
     assert lexicon
     if lexicon.is_learned:
         # A stopped build may have learned words from beyond its last shard.

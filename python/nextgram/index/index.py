@@ -1,13 +1,11 @@
 """The suffix-array index."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
 from nextgram.files import StrPath, checked_path
-from nextgram.index import sources
 from nextgram.index.documents import AnyOf, Document, Hit, Origin, origin_of
 from nextgram.index.limits import Limits
 from nextgram.index.manifest import IndexFiles
@@ -86,7 +84,7 @@ class Index(_core.IndexQueries):
     ) -> "Index":
         """Index a flat array or memmap of ids, with `separator` between documents.
 
-        The default separator has every bit set: 65535 for uint16, -1 for signed types. With the
+        The default separator is 65535 for uint16, 2**32 - 1 for uint32, and otherwise -1. With the
         `tokenizer` that made the ids, queries may be text. Otherwise as `build`.
         """
         from nextgram.index.from_ids import as_ids, index_ids
@@ -112,16 +110,16 @@ class Index(_core.IndexQueries):
         limits = Limits.of(memory, shard_tokens)
         with running(threads) as job, writing(self._path, append=True) as writer:
             assert writer.base
-            self._use(writer.base)  # another process may have changed it
+            tokenizer = writer.base.tokenizer  # another process may have built it again
             if is_id_array(corpus):
                 self._use(add_ids(writer, writer.base, as_ids(corpus), limits, job))
-            elif self.tokenizer is None:
+            elif tokenizer is None:
                 raise InputTypeError(
                     "this index has no tokenizer, so it takes only an array of ids"
                 )
             else:
                 texts = as_corpus(cast(CorpusLike, corpus))
-                self._use(index_texts(writer, texts, self.tokenizer, metadata, limits, job))
+                self._use(index_texts(writer, texts, tokenizer, metadata, limits, job))
 
     def verify(self, *, threads: int | None = None) -> None:
         """Check every byte against its checksum. Raises `FormatError` for damage."""
@@ -132,12 +130,10 @@ class Index(_core.IndexQueries):
     def path(self) -> str:
         return self._path
 
-    @cached_property
+    @property
     def tokenizer(self) -> Tokenizer | None:
         """None for an index of bare ids."""
-        if self._lexicon is None:
-            return None
-        return self._files.from_catalog(lambda catalog: Tokenizer.from_bytes(catalog.tokenizer))
+        return self._files.tokenizer
 
     @property
     def separator(self) -> int:
@@ -197,7 +193,7 @@ class Index(_core.IndexQueries):
 
     def document(self, id: int) -> Document:
         """A whole document, by the id that `search` and `overlap` give."""
-        id = check_integer("id", id, 0, self._record_count - 1)
+        id = check_integer("id", id, 0, self._files.record_count - 1)
         ids = self._read(id, 0, _MOST, True)[0]
         text = self.tokenizer.join(self._read(id, 0, _MOST, False)[0]) if self.tokenizer else None
         return Document(**vars(self._origin(id)), ids=ids, text=text)
@@ -228,25 +224,14 @@ class Index(_core.IndexQueries):
         """A smoothed language model of the corpus as it is now, of n-grams up to `order`."""
         from nextgram.index.model import IndexModel
 
-        return IndexModel(type(self)(self._files), self._lexicon, order)
+        return IndexModel(type(self)(self._files), self._files.lexicon, order)
 
     def _use(self, files: IndexFiles) -> None:
-        lexicon = files.from_catalog(lambda catalog: catalog.lexicon)
-        self._load(files.shards, files.manifest.separator, lexicon)
-        self._files, self._lexicon = files, lexicon
-        for cached in ("tokenizer", "_sources"):
-            vars(self).pop(cached, None)
-
-    @cached_property
-    def _sources(self) -> list[sources.Source]:
-        return sources.of(self._files)
-
-    @property
-    def _record_count(self) -> int:
-        return sum(shard.records for shard in self._files.shards)
+        self._files = files
+        self._load(files.shards, files.manifest.separator, files.lexicon)
 
     def _origin(self, id: int) -> Origin:
-        return origin_of(id, self._sources, self._read(id, 0, 0, True)[2])
+        return origin_of(id, self._files.sources, self._read(id, 0, 0, True)[2])
 
     def _find(
         self,
@@ -272,7 +257,7 @@ class Index(_core.IndexQueries):
         begin, end = places[0] if places else (0, 0)
         tokens, length, details = self._read(id, max(begin - context, 0), end + context, False)
         return Hit(
-            **vars(origin_of(id, self._sources, details)),
+            **vars(origin_of(id, self._files.sources, details)),
             length=length,
             offsets=list(dict.fromkeys(begin for begin, _ in places)),
             snippet=self.tokenizer.join(tokens) if self.tokenizer else tokens,

@@ -29,6 +29,15 @@ class Limits(NamedTuple):
         """What is left for a shard and the vocabulary."""
         return self.budget - min(_RESERVE, self.budget * 3 // 4)
 
+    def memory_beside(self, vocabulary: int) -> int:
+        """What is left for a shard, given the bytes that the vocabulary takes."""
+        if vocabulary > self.memory * 3 // 4:
+            raise InputError(
+                f"the vocabulary has grown to {as_size(vocabulary)}, which leaves too little of "
+                f"{as_size(self.budget)} for the text; raise memory= and run the build again"
+            )
+        return self.memory - vocabulary
+
     def exceeded_by(self, what: str) -> InputError:
         return InputError(
             f"{what} is too long to index in {as_size(self.budget)} of memory, as a shard holds "

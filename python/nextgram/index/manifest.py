@@ -4,12 +4,15 @@ import json
 import os
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from nextgram import _core
 from nextgram.errors import FormatError, MissingFileError
 from nextgram.files import naming_file, open_output, open_raw
+from nextgram.index.sources import Source, sources_from_bytes
 from nextgram.progress import Job
+from nextgram.text.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"
 DATA_FILE = re.compile(r"(\d{5,18})\.(shard|catalog)")
@@ -98,17 +101,34 @@ class IndexFiles:
         self.manifest = manifest
         self.catalog = self._map(_core.Catalog, manifest.catalog)
         self.shards = [self._map(_core.Shard, entry) for entry in manifest.shards]
+        self.lexicon = self.from_catalog(lambda catalog: catalog.lexicon)
+        self.record_count = sum(shard.records for shard in self.shards)
 
     @classmethod
     def open(cls, folder: str) -> "IndexFiles":
         path = os.path.join(folder, MANIFEST)
-        if os.path.isfile(path):
-            return cls(folder, Manifest.read(path))
+        while os.path.isfile(path):
+            manifest = Manifest.read(path)
+            try:
+                return cls(folder, manifest)
+            except MissingFileError:
+                if Manifest.read(path) == manifest:  # otherwise a build has just replaced it
+                    raise
         if not os.path.exists(folder):
             raise MissingFileError(f"cannot open the index {folder}: there is no such folder")
         if os.path.isdir(folder) and any(map(DATA_FILE.fullmatch, os.listdir(folder))):
             raise FormatError(f"{folder} is an unfinished index; run its build again to resume it")
         raise FormatError(f"{folder} is not an index, which is a folder with a {MANIFEST}")
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer | None:
+        if self.lexicon is None:
+            return None
+        return self.from_catalog(lambda catalog: Tokenizer.from_bytes(catalog.tokenizer))
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return self.from_catalog(lambda catalog: sources_from_bytes(catalog.sources))
 
     def from_catalog(self, read: Callable[[_core.Catalog], _Part]) -> _Part:
         with naming_file(os.path.join(self.folder, self.manifest.catalog.name)):

@@ -10,15 +10,15 @@ from nextgram.errors import InputTypeError, check_integer
 from nextgram.index import sources
 from nextgram.index.documents import Origin, origin_of, stored_details
 from nextgram.index.overlap_results import Overlap, Place, Span, TextOverlap
-from nextgram.progress import Job, running
-from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus, read_blocks
+from nextgram.progress import running
+from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus
 from nextgram.text.token_stream import empty_corpus_error
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer
 
 if TYPE_CHECKING:
     from nextgram.index.index import Index
 
-NORMALIZED = "normalized-word"
+_NORMALIZED = "normalized-word"
 
 _MOST = 1 << 62
 
@@ -42,7 +42,7 @@ def overlap(
     corpus: CorpusLike,
     n: int = 13,
     *,
-    tokenizer: TokenizerLike = NORMALIZED,
+    tokenizer: TokenizerLike = _NORMALIZED,
     spans: int = 3,
     documents: int = 3,
     threads: int | None = None,
@@ -52,23 +52,19 @@ def overlap(
     Its memory depends on `texts` alone. The default tokenizer ignores case, accents, punctuation
     and line breaks.
     """
-    options, splitter, corpus = (
-        _Options.of(n, spans, documents),
-        as_tokenizer(tokenizer or NORMALIZED),
-        as_corpus(corpus),
-    )
+    options, corpus = _Options.of(n, spans, documents), as_corpus(corpus)
+    splitter = as_tokenizer(tokenizer or _NORMALIZED)
     files: list[sources.Source] = []
     details: dict[int, bytes] = {}
     with running(threads) as job:
-        items = _listed(texts, job)
+        items = _listed(texts)
         scan = _core.OverlapScan(items, splitter.engine, *options, job)
         for block in sources.read(corpus, files, 0, True, job):
             source = files[-1]
             if source.records == 0:
                 scan.begin_source(source.has_lines)
-            if (named := scan.add(block.texts, job)) and (
-                fields := stored_details(block, source.records + 1, True)
-            ):
+            named = scan.add(block.texts, job)
+            if named and (fields := stored_details(block, source.records + 1, True)):
                 details |= {id: fields[id - source.first - source.records] for id in named}
             source.records += len(block.texts)
         if scan.empty:
@@ -90,14 +86,16 @@ def overlap_with_index(
 ) -> Overlap:
     options, tokenizer = _Options.of(n, spans, documents), index.tokenizer
     with running(threads) as job:
-        items = _listed(texts, job)
+        items = _listed(texts)
         if exact or tokenizer is None or not _needs_scan(index, items):
             found = _core.overlap(index, items, *options, job)
             return _Results(options.n, tokenizer, index._origin).of(items, found, None)
 
-        normalizer = Tokenizer(NORMALIZED)
+        normalizer = Tokenizer(_NORMALIZED)
         scan = _core.OverlapScan(items, normalizer.engine, *options, job)
-        for has_lines, records in sources.stretches(index._sources, index._record_count):
+        for has_lines, records in sources.stretches(
+            index._files.sources, index._files.record_count
+        ):
             scan.begin_source(has_lines)
             scan.add_indexed(index, records, job)
         return _Results(options.n, normalizer, index._origin).of(items, *scan.finish(job))
@@ -109,25 +107,20 @@ def _needs_scan(index: "Index", texts: list[Text]) -> bool:
         if any(map(_is_string, texts)):
             raise InputTypeError("these texts mix strings with lists; give one kind, or exact=True")
         return False
-    is_normalized = index.tokenizer is not None and index.tokenizer.name == NORMALIZED
-    return not is_normalized or any(source.has_lines for source in index._sources)
+    is_normalized = index.tokenizer is not None and index.tokenizer.name == _NORMALIZED
+    return not is_normalized or any(source.has_lines for source in index._files.sources)
 
 
 def _is_string(text: object) -> bool:
     return isinstance(text, str | bytes)
 
 
-def _listed(texts: Iterable[Text] | Corpus, job: Job) -> list[Text]:
+def _listed(texts: Iterable[Text] | Corpus) -> list[Text]:
     if isinstance(texts, str):
         raise InputTypeError(
             "expected many texts but got one str; pass [text], or ng.Corpus(path) for a file"
         )
-    source = as_corpus(texts)
-    if isinstance(source, Corpus):
-        return [
-            text for block in read_blocks(source, job.progress) for text in block.texts.tolist()
-        ]
-    return list(source)
+    return list(as_corpus(texts))
 
 
 class _Results:

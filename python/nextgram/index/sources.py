@@ -8,7 +8,6 @@ from dataclasses import astuple, dataclass
 
 from nextgram.errors import FormatError, InputError
 from nextgram.files import STANDARD_STREAM
-from nextgram.index.manifest import IndexFiles
 from nextgram.progress import Job
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of, read_blocks
 from nextgram.text.lines import Block
@@ -37,15 +36,11 @@ def read(
         first_id += len(block.texts)
 
 
-def to_bytes(sources: Sequence[Source]) -> bytes:
+def sources_to_bytes(sources: Sequence[Source]) -> bytes:
     return json.dumps([astuple(source) for source in sources]).encode()
 
 
-def of(files: IndexFiles) -> list[Source]:
-    return files.from_catalog(lambda catalog: _parse(catalog.sources))
-
-
-def _parse(stored: bytes) -> list[Source]:
+def sources_from_bytes(stored: bytes) -> list[Source]:
     try:
         return [Source(*fields) for fields in json.loads(stored)]
     except (ValueError, TypeError) as error:

@@ -28,8 +28,9 @@ UNFINISHED = "unfinished.json"
 _PARTIAL_FILE = re.compile(rf"\.({DATA_FILE.pattern}|{MANIFEST}|{UNFINISHED})\.\w+\.partial")
 _FINDER_FILE = ".DS_Store"
 
+Write: TypeAlias = Callable[[Any], object]
 # Sends a file's bytes to the function that it is given.
-Content: TypeAlias = Callable[[Callable[[Any], object]], None]
+Content: TypeAlias = Callable[[Write], None]
 
 
 class IndexWriter:

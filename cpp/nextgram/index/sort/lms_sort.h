@@ -138,8 +138,9 @@ class LmsSorter {
       group.known_bits = first_bits_;
     }
     for (size_t i = 0, first = 0; i < ends.size(); first = ends[i++]) {
-      if (ends[i] - first > 1)
+      if (ends[i] - first > 1) {
         parts.emplace_back(group).suffixes = group.suffixes.subspan(first, ends[i] - first);
+      }
     }
   }
 
