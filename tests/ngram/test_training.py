@@ -131,3 +131,9 @@ def test_a_small_corpus_takes_little_memory(ptb, tmp_path):
         [sys.executable, "-c", program], cwd=tmp_path, preexec_fn=limit
     )
     assert result == b"5\n"
+
+
+@given(st.sets(st.binary(max_size=3).map(lambda end: b"a" * 6 + end * 4), min_size=1))
+def test_equally_frequent_words_are_in_byte_order(words):
+    vocab = ng.train([list(words)], 1).vocab
+    assert [token.encode(errors="surrogateescape") for token in vocab[3:]] == sorted(words)

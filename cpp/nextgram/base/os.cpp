@@ -18,7 +18,8 @@ namespace {
 // Only advice: a system without huge pages is slower, not wrong.
 void prefer_huge_pages([[maybe_unused]] void* address, [[maybe_unused]] size_t size) {
 #ifdef __linux__
-  madvise(address, size, MADV_HUGEPAGE);
+  // On a smaller array, the half-used last page would waste too large a share.
+  if (size >= 4 * kHugePage) madvise(address, size, MADV_HUGEPAGE);
 #endif
 }
 
@@ -39,6 +40,7 @@ void* grow_pages(void* pages, size_t size, size_t new_size) {
 #ifdef __linux__
   void* grown = mremap(pages, size, new_size, MREMAP_MAYMOVE);
   if (grown == MAP_FAILED) throw std::bad_alloc();
+  prefer_huge_pages(grown, new_size);
 #else
   void* grown = std::memcpy(allocate_pages(new_size), pages, size);
   free_pages(pages, size);

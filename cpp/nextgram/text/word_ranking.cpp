@@ -7,22 +7,31 @@ namespace {
 
 constexpr size_t kWordsBetweenChecks = 65536;
 
-// Each item's value is an id.
+// Each item's value is an id. A key is a word's next seven bytes and whether more follow, and words
+// with equal keys are sorted again by the bytes after those.
 void sort_by_bytes(std::span<Keyed> items, const Vocabulary& words, Buffer<Keyed>& scratch,
                    Job& job) {
-  for (Keyed& item : items) {
-    char prefix[8] = {};
-    words[item.value].copy(prefix, 7);
-    item.key = __builtin_bswap64(load<uint64_t>(prefix));
-  }
-  radix_sort(items, scratch, job);
-  size_t comparisons = 0;
-  for (auto first = items.begin(), last = first; first != items.end(); first = last) {
-    last = std::find_if(first, items.end(), [&](Keyed item) { return item.key != first->key; });
-    std::sort(first, last, [&](Keyed a, Keyed b) {
-      if (++comparisons % kWordsBetweenChecks == 0) job.check();
-      return words[a.value] < words[b.value];
-    });
+  constexpr size_t kKeyBytes = 7;
+  struct Group {
+    std::span<Keyed> items;
+    size_t shared_bytes;
+  };
+  for (std::vector<Group> groups{{items, 0}}; !groups.empty();) {
+    const auto [group, shared_bytes] = groups.back();
+    groups.pop_back();
+    job.check();
+    for (Keyed& item : group) {
+      const std::string_view rest = words[item.value].substr(shared_bytes);
+      char bytes[8] = {};
+      rest.copy(bytes, kKeyBytes);
+      item.key = __builtin_bswap64(load<uint64_t>(bytes)) | std::min(rest.size(), kKeyBytes + 1);
+    }
+    radix_sort(group, scratch, job);
+    for (auto first = group.begin(), last = first; first != group.end(); first = last) {
+      last = std::find_if(first, group.end(), [&](Keyed item) { return item.key != first->key; });
+      const bool has_more = (first->key & 0xFF) > kKeyBytes;
+      if (last - first > 1 && has_more) groups.push_back({{first, last}, shared_bytes + kKeyBytes});
+    }
   }
 }
 
