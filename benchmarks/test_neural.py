@@ -22,7 +22,7 @@ THREADS = 2
 BATCH_SIZE, CONTEXT = 32, 35
 SHAPES = {"lstm": {"dim": 200, "layers": 2}, "transformer": {"dim": 192, "layers": 3, "heads": 4}}
 DISTILGPT2 = "distilbert/distilgpt2"
-PEERS = ["torch==2.13.0", "transformers"]
+PEERS = ["torch==2.13.0", "transformers", "scikit-learn", "conllu"]
 # Keeping freed memory doubles PyTorch's speed.
 PEER_ENVIRONMENT = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 SENTENCES = [

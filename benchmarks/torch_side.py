@@ -14,6 +14,8 @@ from torch import nn
 from torch.nn import functional
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
+from torch_probes import load_encoder, pos_probe, states_and_attention  # noqa: F401
+
 
 class Lstm(nn.Module):
     def __init__(self, weights, dropout):

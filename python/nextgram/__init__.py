@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from nextgram._core import State as State
     from nextgram._core import TokenScores as TokenScores
     from nextgram._core import Vocabulary as Vocabulary
+    from nextgram.analysis.attention_maps import attention_map as attention_map
     from nextgram.analysis.comparison import compare as compare
+    from nextgram.analysis.heads import rank_heads as rank_heads
+    from nextgram.analysis.minimal_pairs import minimal_pairs as minimal_pairs
+    from nextgram.analysis.probing.probe import probe as probe
     from nextgram.errors import FileError as FileError
     from nextgram.errors import FormatError as FormatError
     from nextgram.errors import InputError as InputError
@@ -59,12 +63,16 @@ _HOMES = {
     "Tokenizer": "text.tokenizer",
     "Vocabulary": "_core",
     "WordScores": "model.word_scores",
+    "attention_map": "analysis.attention_maps",
     "compare": "analysis.comparison",
     "count": "ngram.counts",
     "load": "loading",
     "load_counts": "ngram.count_sources",
+    "minimal_pairs": "analysis.minimal_pairs",
     "mix": "mixing",
     "neural": "neural",
+    "probe": "analysis.probing.probe",
+    "rank_heads": "analysis.heads",
     "split": "text.splitting",
     "sweep": "ngram.choosing",
     "overlap": "index.overlap",

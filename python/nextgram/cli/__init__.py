@@ -27,6 +27,7 @@ _COMMANDS = {
     "info": "model_files",
     "verify": "model_files",
     "compare": "compare",
+    "pairs": "pairs",
     "neural": "neural",
     "index": "index",
     "overlap": "index_overlap",

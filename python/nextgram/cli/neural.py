@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from nextgram.cli import probing
 from nextgram.cli.options import (
     corpus_argument,
     json_option,
@@ -23,7 +24,7 @@ _ARCHITECTURES = ["feedforward", "average", "conv", "rnn", "lstm", "transformer"
 _FILE = click.Path(dir_okay=False)
 
 
-@click.group()
+@click.group(commands=[probing.attention, probing.heads, probing.probe])
 def neural() -> None:
     """Train and study neural language models.
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Record = dict[str, float]
 
+IMAGE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
 
 class History(list[Record]):
     """One record for each step.
@@ -49,16 +51,21 @@ class History(list[Record]):
         axes.set(xlabel="step", ylabel="loss (nats per token)")
         if len(points):
             axes.legend()
-        if path is not None:
-            kind = image_format(path := checked_path(path))
-            with open_output(path) as file:
-                figure.savefig(file, format=kind)
-        return figure
+        return save_figure(figure, path)
+
+
+def save_figure(figure: Figure, path: StrPath | None) -> Figure:
+    """Writes it as an image, if there is a path."""
+    if path is not None:
+        kind = image_format(path := checked_path(path))
+        with open_output(path) as file:
+            figure.savefig(file, format=kind)
+    return figure
 
 
 def image_format(path: str) -> str:
     """The format that a file's name asks for, if matplotlib is there to draw it."""
     import_extra("matplotlib", "plots")
-    if (suffix := format_suffix(path)) not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+    if (suffix := format_suffix(path)) not in IMAGE_SUFFIXES:
         raise InputError(f"{path}: the name of a plot must end in .png, .svg, .pdf or .jpg")
     return suffix[1:]

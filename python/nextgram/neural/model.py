@@ -21,12 +21,14 @@ from nextgram.neural.batch import Floats, Ints
 from nextgram.neural.boundaries import CorrectedScorer, space_sign
 from nextgram.neural.config import Config
 from nextgram.neural.history import History
+from nextgram.neural.inspection import Input, attention_maps, check_pool, token_states
 from nextgram.neural.network import Network
 from nextgram.neural.scoring import score_ids
 from nextgram.neural.state import NeuralState, next_log10_probs
 from nextgram.neural.storage import Tensors, as_tensor, pack, unpacked
 from nextgram.neural.windows import BEGIN, END, MASK, UNKNOWN, Stream, Windows
 from nextgram.neural.workers import blas_threads
+from nextgram.progress import running
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 
@@ -119,6 +121,37 @@ class NeuralModel(LanguageModel):
         skipped = {UNKNOWN, BEGIN, END, self.config.mask_id, *ids}
         nearest = np.argsort(-cosines, kind="stable")[: k + len(skipped)].tolist()
         return [(self.vocab[i], float(cosines[i])) for i in nearest if i not in skipped][:k]
+
+    def hidden_states(self, text: Text, pool: str | None = "mean") -> Floats:
+        """(layers + 1, words, dim). Layer 0 is the embeddings.
+
+        A word gets the "mean", "first" or "last" of its tokens' states. With `pool=None` there is a
+        row for each of `input_tokens`.
+        """
+        return self.hidden_states_batch([text], pool)[0]
+
+    def hidden_states_batch(
+        self, texts: Iterable[Text], pool: str | None = "mean", threads: int | None = None
+    ) -> list[Floats]:
+        """A list of each text's `hidden_states`."""
+        _core.check_iterable_of_texts(texts)
+        if pool is not None:
+            check_pool(pool)
+        inputs, layers = [Input.of(self, text) for text in texts], range(self.config.layers + 1)
+        with running(threads) as job:
+            pairs = zip(
+                inputs, token_states(self.network, inputs, layers, job.threads), strict=True
+            )
+            return [one.pooled(rows, pool) if pool else rows.copy() for one, rows in pairs]
+
+    def attention(self, text: Text) -> Floats:
+        """(layers, heads, tokens, tokens) over `input_tokens`. Each row sums to 1."""
+        with blas_threads(threads := _core.engine_threads()):
+            return attention_maps(self.network, Input.of(self, text).ids, threads)
+
+    def input_tokens(self, text: Text) -> list[str]:
+        """What the network reads: `<s>`, the text's tokens and, if it is masked, `</s>`."""
+        return [self.vocab[i] for i in Input.of(self, text).ids.tolist()]
 
     def fill_mask(self, text: Text, k: int = 5) -> list[tuple[str, float]]:
         """The likeliest tokens for the one `[MASK]` in the text, with their probabilities."""
@@ -244,6 +277,15 @@ class NeuralModel(LanguageModel):
             f"<NeuralModel: {self.config.arch}, {len(self.vocab):,} words, "
             f"{self.parameters:,} parameters, {self.nbytes / 1e6:,.1f} MB>"
         )
+
+
+def check_neural(model: object, purpose: str) -> NeuralModel:
+    if not isinstance(model, NeuralModel):
+        raise InputTypeError(
+            f"{purpose} needs a neural model, not {type(model).__name__}; "
+            "open one with ng.load or ng.neural.from_pretrained"
+        )
+    return model
 
 
 def check_output_name(path: str) -> None:

@@ -1,0 +1,139 @@
+"""One text's attention, as an image or as a self-contained page."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nextgram.errors import InputError, check_integer, import_extra
+from nextgram.files import StrPath, checked_path, format_suffix, open_output
+from nextgram.neural.batch import Floats
+from nextgram.neural.history import IMAGE_SUFFIXES, save_figure
+from nextgram.neural.model import NeuralModel, check_neural
+from nextgram.text.corpus import Text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_TOKENS = 256
+_LONGEST_LABEL = 24
+_MOST_INCHES = 40
+
+
+def attention_map(net: NeuralModel, text: Text) -> AttentionMap:
+    """A text's attention, to look at. In a notebook it shows as a page."""
+    tokens = check_neural(net, "an attention map").input_tokens(text)
+    if len(tokens) > _MOST_TOKENS:
+        raise InputError(
+            f"the text has {len(tokens):,} tokens, and a map shows at most {_MOST_TOKENS}; "
+            "shorten it, or take the numbers from net.attention"
+        )
+    return AttentionMap([_label(net, token) for token in tokens], net.attention(text))
+
+
+def _label(net: NeuralModel, token: str) -> str:
+    """A byte-level piece as the text that it stands for, if it is whole characters."""
+    text = net.tokenizer.join([token]).strip() if "Ġ" in net.vocab else token
+    text = token if not text or "\ufffd" in text else text
+    text = text if text.isprintable() and text.strip() else repr(text)
+    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+
+
+@dataclass(frozen=True, eq=False)
+class AttentionMap:
+    """Layers and heads are counted from 1 here, since layer 0 is the embeddings."""
+
+    tokens: list[str]
+    weights: Floats
+    """(layers, heads, tokens, tokens)"""
+
+    def save(self, path: StrPath, layer: int | None = None, head: int | None = None) -> None:
+        """Write a page that opens at that layer and head, or else an image, as the name says."""
+        suffix = format_suffix(path := checked_path(path))
+        if suffix in (".html", ".htm"):
+            with open_output(path) as file:
+                file.write(self.to_html(layer, head).encode())
+        elif suffix in IMAGE_SUFFIXES:
+            self.plot(path, layer, head)
+        else:
+            raise InputError(f"{path}: the name must end in .html, {', '.join(IMAGE_SUFFIXES)}")
+
+    def to_html(self, layer: int | None = None, head: int | None = None) -> str:
+        """A page with a chooser of layer and head, which needs no other file and no network."""
+        layers, heads = self._chosen(layer, head)
+        template = (files("nextgram.analysis") / "attention.html").read_text(encoding="utf-8")
+        environment = import_extra("jinja2", "plots").Environment(autoescape=True, trim_blocks=True)
+        # One byte of the square root is fine enough for small weights too.
+        shades = np.rint(255 * np.sqrt(self.weights)).astype(np.uint8)
+        data = {
+            "tokens": self.tokens,
+            "layers": self.weights.shape[0],
+            "heads": self.weights.shape[1],
+            "opening": [layers[0], heads[0]],
+            "shades": base64.b64encode(shades.tobytes()).decode(),
+        }
+        page: str = environment.from_string(template).render(data=data)
+        return page
+
+    def _repr_html_(self) -> str:
+        page = import_extra("markupsafe", "plots").escape(self.to_html())
+        return f'<iframe srcdoc="{page}" width="100%" height="700" style="border: 0"></iframe>'
+
+    def plot(
+        self, path: StrPath | None = None, layer: int | None = None, head: int | None = None
+    ) -> Figure:
+        """The heads of one layer, one head of each layer, just one, or by default all of them."""
+        layers, heads = self._chosen(layer, head)
+        figure: Figure = import_extra("matplotlib.figure", "plots").Figure(layout="constrained")
+        if layer is None and head is None:
+            self._draw_overview(figure)
+        else:
+            self._draw_panels(figure, [(i, j) for i in layers for j in heads])
+        image, every = figure.axes[0].images[0], figure.axes
+        figure.colorbar(image, ax=every, shrink=0.6, label="attention from row to column")
+        return save_figure(figure, path)
+
+    def _draw_overview(self, figure: Figure) -> None:
+        layers, heads, size, _ = self.weights.shape
+        figure.set_size_inches(2.5 + max(0.8 * heads, 4), 1 + max(0.8 * layers, 3))
+        axes = figure.subplots()
+        mosaic = self.weights.transpose(0, 2, 1, 3).reshape(layers * size, heads * size)
+        axes.imshow(mosaic, **_colours(), extent=(0.5, heads + 0.5, layers + 0.5, 0.5))
+        axes.hlines(np.arange(1, layers) + 0.5, 0.5, heads + 0.5, "0.4", linewidth=0.6)
+        axes.vlines(np.arange(1, heads) + 0.5, 0.5, layers + 0.5, "0.4", linewidth=0.6)
+        axes.set(xlabel="head", ylabel="layer")
+        axes.set(xticks=range(1, heads + 1), yticks=range(1, layers + 1))
+
+    def _draw_panels(self, figure: Figure, panels: list[tuple[int, int]]) -> None:
+        columns = min(len(panels), 4)
+        rows, size = -(-len(panels) // columns), len(self.tokens)
+        inches = min(max(1.2 + 0.16 * size, 3), _MOST_INCHES / max(rows, columns))
+        figure.set_size_inches(columns * inches + 1.2, rows * inches + 0.2)
+        style: dict[str, Any] = {"fontsize": min(9, 56 * inches / size), "parse_math": False}
+        for number, (layer, head) in enumerate(panels, 1):
+            axes = figure.add_subplot(rows, columns, number)
+            axes.imshow(self.weights[layer, head], **_colours())
+            axes.set_title(f"layer {layer + 1}, head {head + 1}", fontsize=10)
+            axes.set_xticks(range(size), self.tokens, rotation=90, **style)
+            axes.set_yticks(range(size), self.tokens, **style)
+            axes.tick_params(length=0)
+
+    def _chosen(self, layer: int | None, head: int | None) -> list[list[int]]:
+        """The indexes of the layers, then of the heads."""
+        asked = zip(("layer", "head"), (layer, head), self.weights.shape, strict=False)
+        return [
+            list(range(count)) if number is None else [check_integer(name, number, 1, count) - 1]
+            for name, number, count in asked
+        ]
+
+
+def _colours() -> dict[str, Any]:
+    """As on the page, darkness follows the square root of a weight."""
+    return {
+        "cmap": "Blues",
+        "norm": import_extra("matplotlib.colors", "plots").PowerNorm(0.5, 0, 1),
+    }

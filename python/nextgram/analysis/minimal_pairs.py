@@ -1,0 +1,116 @@
+"""How often a model prefers the right one of two sentences."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextgram.analysis.intervals import Interval, bootstrap_interval, percent
+from nextgram.analysis.sources import Records, records_of, required
+from nextgram.errors import InputError, InputTypeError
+from nextgram.model.language_model import LanguageModel
+from nextgram.progress import running
+from nextgram.tables import aligned
+
+_FIELDS = ("sentence_good", "sentence_bad")
+_PARADIGM = "UID"
+_SENTENCES_AT_ONCE = 256
+_ROUNDING = 1e-6  # a network scores the same tokens this differently in two batches
+_LEGEND = (
+    "Percentages, with 95% intervals. Chance is 50, and a tie counts as half. shorter: always\n"
+    "choosing the sentence of fewer tokens. unknown: pairs with a token that the model lacks."
+)
+
+
+@dataclass(frozen=True)
+class PairScores:
+    """Each figure but `pairs` is a share of the pairs, from 0 to 1."""
+
+    pairs: int
+    accuracy: float
+    """The good sentence scores higher. A tie counts as half."""
+    interval: Interval
+    shorter_accuracy: float
+    """The same, for a model that only counts tokens."""
+    ties: float
+    unknown: float
+    """Either sentence has a token that the model does not know."""
+
+    def cells(self) -> list[str]:
+        others = map(percent, (self.shorter_accuracy, self.ties, self.unknown))
+        return [f"{self.pairs:,}", percent(self.accuracy, self.interval), *others]
+
+
+@dataclass(frozen=True, repr=False)
+class PairResult(PairScores):
+    """The scores over all the pairs."""
+
+    paradigms: dict[str, PairScores]
+    """By the records' `UID`, for those that have one."""
+
+    def __repr__(self) -> str:
+        header = ["paradigm", "pairs", "accuracy", "shorter", "ties", "unknown"]
+        rows = [[name, *scores.cells()] for name, scores in self.paradigms.items()]
+        return f"{aligned([header, *rows, ['all', *self.cells()]], '<>>>>>')}\n\n{_LEGEND}"
+
+
+def minimal_pairs(
+    model: LanguageModel, pairs: Records, *, threads: int | None = None
+) -> PairResult:
+    """Score each `sentence_good` against its `sentence_bad`, as in BLiMP's JSON Lines.
+
+    `pairs` is a file, a folder, a pattern, a `Corpus` or a list of dicts. A masked model gives its
+    pseudo-log-likelihood.
+    """
+    if not isinstance(model, LanguageModel):
+        raise InputTypeError(f"expected a model, not {type(model).__name__}; open one with ng.load")
+    sentences, names = _read(pairs)
+    scores, lengths, unknown = np.empty((3, len(sentences)))
+    with running(threads) as job:
+        for start in range(0, len(sentences), _SENTENCES_AT_ONCE):
+            job.progress("scoring", start // 2, len(names), " pairs")
+            part = slice(start, start + _SENTENCES_AT_ONCE)
+            encoded = model.encode(sentences[part], threads=job.threads)
+            scores[part] = model.score_batch(encoded, threads=job.threads)
+            lengths[part] = np.diff(encoded.offsets)
+            unknown[part] = np.diff(np.flatnonzero(encoded.ids == 0).searchsorted(encoded.offsets))
+    credit, by_length = _credit(scores), _credit(-lengths)
+    has_unknown = unknown[::2] + unknown[1::2] > 0
+
+    def summary(chosen: NDArray[np.intp]) -> PairScores:
+        return PairScores(
+            len(chosen),
+            float(credit[chosen].mean()),
+            bootstrap_interval(credit[chosen], chosen),
+            float(by_length[chosen].mean()),
+            float((credit[chosen] == 0.5).mean()),
+            float(has_unknown[chosen].mean()),
+        )
+
+    members: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        members.setdefault(name, []).append(index)
+    paradigms = {name: summary(np.array(chosen)) for name, chosen in members.items() if name}
+    return PairResult(**vars(summary(np.arange(len(names)))), paradigms=paradigms)
+
+
+def _read(pairs: Records) -> tuple[list[str], list[str]]:
+    """The sentences, good and bad in turn, and each pair's paradigm."""
+    sentences, names = [], []
+    for where, record in records_of(pairs, _FIELDS[0]):
+        for field in _FIELDS:
+            sentence = required(record, field, where)
+            if not isinstance(sentence, str) or not sentence.strip():
+                raise InputError(f"{where}: {field!r} must be a sentence, not {sentence!r:.60}")
+            sentences.append(sentence.strip())
+        names.append("" if record.get(_PARADIGM) is None else str(record[_PARADIGM]).strip())
+    if not names:
+        raise InputError("there are no pairs to score")
+    return sentences, names
+
+
+def _credit(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    good, bad = scores.reshape(-1, 2).T
+    return np.where(np.isclose(good, bad, rtol=_ROUNDING, atol=0), 0.5, good > bad)

@@ -1,0 +1,1 @@
+"""Probes: small classifiers that tell what a frozen network's layers hold."""

@@ -1,0 +1,133 @@
+"""What a probing run found, as numbers, a table and a plot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+from nextgram.analysis.intervals import Interval, percent
+from nextgram.analysis.probing.fine_tuning import FineTuning
+from nextgram.errors import import_extra
+from nextgram.files import StrPath
+from nextgram.neural.history import save_figure
+from nextgram.tables import aligned
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_HEADER = ("layer", "accuracy", "majority", "identity", "random", "control", "selectivity")
+_LEGEND = (
+    "Percentages, with 95% intervals. identity: from the words alone. random: the same probe on\n"
+    "random weights. control: on a random label for each word. selectivity: accuracy less control."
+)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One probe and its controls. Accuracies are shares of the test examples, from 0 to 1."""
+
+    question: str
+    """Empty, but for a task that asks several things."""
+    layer: int
+    accuracy: float
+    interval: Interval
+    majority_accuracy: float
+    """Of the commonest training label."""
+    identity_accuracy: float
+    """From which words an example has, with no network."""
+    random_accuracy: float
+    """Of the same probe on the same architecture with random weights."""
+    control_accuracy: float
+    """Of the same probe when each word type has a random label."""
+    selectivity: float
+    """`accuracy` less `control_accuracy`."""
+    selectivity_interval: Interval
+    train_examples: int
+    test_examples: int
+
+    def cells(self) -> list[str]:
+        others = self.majority_accuracy, self.identity_accuracy, self.random_accuracy
+        return [
+            f"{self.question} {self.layer}".strip(),
+            percent(self.accuracy, self.interval),
+            *map(percent, (*others, self.control_accuracy)),
+            percent(self.selectivity, self.selectivity_interval),
+        ]
+
+
+@dataclass(frozen=True, repr=False)
+class ProbeResult(Scores):
+    """The scores of the most accurate layer on the task's first question. `rows` has them all."""
+
+    task: str
+    classifier: str
+    rows: list[Scores]
+    fine_tuning: FineTuning | None
+    notes: list[str]
+
+    @classmethod
+    def of(cls, rows: list[Scores], **others: Any) -> ProbeResult:
+        firsts = [row for row in rows if row.question == rows[0].question]
+        return cls(**vars(max(firsts, key=lambda row: row.accuracy)), rows=rows, **others)
+
+    def to_dict(self) -> dict[str, Any]:
+        """For JSON."""
+        tuning = self.fine_tuning and {
+            field.name: getattr(self.fine_tuning, field.name)
+            for field in fields(FineTuning)
+            if field.name != "classifier"
+        }
+        return vars(self) | {"rows": [dict(vars(row)) for row in self.rows], "fine_tuning": tuning}
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{self.task}, {self.classifier} probe: {self.train_examples:,} examples to train, "
+            f"{self.test_examples:,} to test",
+            aligned([_HEADER, *(row.cells() for row in self.rows)], ">" * len(_HEADER)),
+        ]
+        if tuning := self.fine_tuning:
+            lines.append(
+                f"every weight trained for {tuning.steps:,} steps: "
+                f"{percent(tuning.accuracy, tuning.interval)} from the model's, "
+                f"{percent(tuning.random_accuracy, tuning.random_interval)} from random weights"
+            )
+        return "\n".join([*lines, "", _LEGEND, *self.notes])
+
+    def plot(self, path: StrPath | None = None) -> Figure:
+        """The accuracies and the selectivity by layer, saved as an image if a path is given."""
+        questions = list(dict.fromkeys(row.question for row in self.rows))
+        figure: Figure = import_extra("matplotlib.figure", "plots").Figure(
+            (9, 0.9 + 3.4 * len(questions)), layout="constrained"
+        )
+        grid = figure.subplots(len(questions), 2, squeeze=False, width_ratios=(3, 2))
+        for question, (left, right) in zip(questions, grid, strict=True):
+            rows = [row for row in self.rows if row.question == question]
+            self._draw(rows, left, right)
+            left.set_title(f"{self.task} {question}".strip() + f", {self.classifier} probe")
+        handles, labels = grid[0, 0].get_legend_handles_labels()
+        figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
+        return save_figure(figure, path)
+
+    def _draw(self, rows: list[Scores], left: Axes, right: Axes) -> None:
+        layers = [row.layer for row in rows]
+        left.plot(layers, [row.accuracy for row in rows], "o-", label="model")
+        left.vlines(layers, *zip(*(row.interval for row in rows), strict=True))
+        left.plot(layers, [row.random_accuracy for row in rows], "s-", label="random weights")
+        left.plot(layers, [row.control_accuracy for row in rows], "^-", label="control task")
+        left.axhline(rows[0].identity_accuracy, color="0.3", linestyle="--", label="word identity")
+        left.axhline(rows[0].majority_accuracy, color="0.3", linestyle=":", label="majority")
+        if tuning := self.fine_tuning:
+            left.axhline(tuning.accuracy, color="C0", linestyle="-.", label="fine-tuned")
+            left.axhline(
+                tuning.random_accuracy, color="C1", linestyle="-.", label="trained from random"
+            )
+        right.plot(layers, [row.selectivity for row in rows], "o-")
+        right.vlines(layers, *zip(*(row.selectivity_interval for row in rows), strict=True))
+        for axes, name in (left, "accuracy"), (right, "selectivity"):
+            axes.set(xlabel="layer", ylabel=name, xticks=layers[:: 1 + len(layers) // 16])
+            axes.yaxis.set_major_formatter(
+                import_extra("matplotlib.ticker", "plots").PercentFormatter(1)
+            )
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.grid(alpha=0.25)

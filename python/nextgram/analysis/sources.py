@@ -1,0 +1,56 @@
+"""Annotated data, as numbered lines or as records."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from typing import Any, TypeAlias
+
+from nextgram.errors import InputError, InputTypeError
+from nextgram.files import StrPath, input_name
+from nextgram.progress import Progress
+from nextgram.text.corpus import Corpus
+from nextgram.text.decoding import read_chunks
+
+Files: TypeAlias = StrPath | Corpus | Iterable[StrPath]
+Records: TypeAlias = Files | Iterable[Mapping[str, Any]]
+Lines: TypeAlias = Iterator[tuple[int, str]]
+
+
+def files_of(source: Files) -> Iterator[tuple[str, Lines]]:
+    """Each file's name for messages, and its lines, stripped, after their numbers."""
+    corpus = source if isinstance(source, Corpus) else Corpus(source)
+    for path in corpus.paths:
+        yield input_name(path), _lines(corpus, path)
+
+
+def _lines(corpus: Corpus, path: str) -> Lines:
+    with closing(Progress()) as progress:
+        for first, chunk in read_chunks(path, corpus.encoding, corpus.errors, progress):
+            lines = chunk.decode(errors="surrogateescape").removesuffix("\n").split("\n")
+            # Files that were joined may have a byte-order mark on any line.
+            yield from enumerate((line.removeprefix("\ufeff").strip() for line in lines), first)
+
+
+def records_of(source: Records, field: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each record, after what a message calls it. `field` is the one that holds its text."""
+    if isinstance(source, Mapping) or not isinstance(source, Iterable | os.PathLike):
+        raise InputTypeError(f"expected a path or a list of records, not {type(source).__name__}")
+    if not isinstance(source, Corpus):
+        items: list[Any] = [source] if isinstance(source, str | os.PathLike) else list(source)
+        if all(isinstance(item, Mapping) for item in items):
+            yield from ((f"record {number}", item) for number, item in enumerate(items, 1))
+            return
+        source = Corpus(items)
+    corpus = Corpus(**vars(source) | {"field": source.field or field})
+    with closing(Progress()) as progress:
+        for block in corpus.blocks(progress, with_fields=True):
+            assert block.records is not None
+            for index, record in enumerate(block.records()):
+                yield block.where(index), {**record, field: record[corpus.field or field]}
+
+
+def required(record: Mapping[str, Any], field: str, where: str) -> Any:
+    if record.get(field) is None:
+        present = ", ".join(repr(name) for name in record if record[name] is not None)
+        raise InputError(f"{where}: there is no {field!r}; the fields are {present[:300]}")
+    return record[field]

@@ -1,0 +1,46 @@
+"""`nextgram pairs`."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from nextgram.cli.options import json_option, model_argument, threads_option, tokenizer_options
+
+if TYPE_CHECKING:
+    from nextgram.text.tokenizer import Tokenizer
+
+
+@click.command()
+@model_argument
+@click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
+@click.option("--encoding", default="utf-8", show_default=True, help="The encoding of FILES.")
+@tokenizer_options()
+@json_option
+@threads_option
+def pairs(
+    model: str,
+    files: list[str],
+    encoding: str,
+    tokenizer: "Tokenizer | None",
+    as_json: bool,
+    threads: int | None,
+) -> None:
+    """Test a model on minimal pairs, such as BLiMP's.
+
+    Each record of FILES has a sentence_good and a sentence_bad, and may name its paradigm in UID.
+
+    \b
+    Example:
+      nextgram pairs model.ngm blimp/data/*.jsonl
+    """
+    from nextgram.analysis.minimal_pairs import minimal_pairs
+    from nextgram.loading import load
+    from nextgram.text.corpus import Corpus
+
+    corpus = Corpus(files or "-", encoding=encoding)
+    result = minimal_pairs(
+        load(model, tokenizer=tokenizer, threads=threads), corpus, threads=threads
+    )
+    click.echo(json.dumps(asdict(result)) if as_json else result)
