@@ -29,8 +29,7 @@ auto with_ids(const py::array& array, const Visit& visit) {
 }
 
 // The same for any block size, so that it can be taken up to any record.
-uint64_t digest(uint64_t hash, const Texts& texts, const Details& metadata, size_t begin,
-                size_t end) {
+uint64_t digest(uint64_t hash, const Texts& texts, size_t begin, size_t end) {
   const auto absorb = [&](Bytes bytes) {
     hash = checksum(bytes_of(std::array{hash, checksum(bytes)}));
   };
@@ -41,7 +40,6 @@ uint64_t digest(uint64_t hash, const Texts& texts, const Details& metadata, size
     } else if (const auto* text = std::get_if<std::string_view>(&texts.items()[i])) {
       absorb(bytes_of(*text));
     }
-    if (i < metadata.size()) absorb(bytes_of(metadata[i]));
   }
   return hash;
 }

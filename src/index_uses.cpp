@@ -32,11 +32,12 @@ py::list look_up(py::handle source, py::handle texts, size_t n, size_t spans, si
 }
 
 std::unique_ptr<OverlapScan> start_scan(py::handle source, std::shared_ptr<Tokenizer> tokenizer,
-                                        size_t n, size_t spans, size_t documents, Job& job) {
+                                        size_t n, size_t spans, size_t documents, bool loosely,
+                                        Job& job) {
   const Texts texts = Texts::many(source, nullptr);
   const OverlapOptions options{n, spans, documents};
   const py::gil_scoped_release released;
-  return std::make_unique<OverlapScan>(texts.items(), tokenizer, options, job);
+  return std::make_unique<OverlapScan>(texts.items(), tokenizer, options, loosely, job);
 }
 
 std::vector<uint64_t> scan_texts(OverlapScan& scan, const Texts& records, Job& job) {
@@ -52,7 +53,7 @@ void scan_index(OverlapScan& scan, py::handle source, uint64_t records, Job& job
 
 py::tuple finish_scan(OverlapScan& scan, Job& job) {
   const auto results = without_gil([&] { return std::move(scan).finish(job); });
-  return py::make_tuple(to_list(results.within_documents), to_list(results.across_lines));
+  return py::make_tuple(to_list(results.exact), to_list(results.loose));
 }
 
 std::shared_ptr<IndexModel> make_model(py::handle source, std::shared_ptr<Lexicon> lexicon,

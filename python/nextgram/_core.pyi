@@ -402,9 +402,7 @@ class Shard:
 
 class Patterns: ...
 
-def digest_texts(
-    digest: int, texts: Texts, metadata: Sequence[bytes], begin: int, end: int, /
-) -> int: ...
+def digest_texts(digest: int, texts: Texts, begin: int, end: int, /) -> int: ...
 
 class PendingShard:
     has_documents: bool
@@ -458,7 +456,15 @@ def overlap(
 class OverlapScan:
     empty: bool
     def __init__(
-        self, texts: _Texts, tokenizer: Tokenizer, n: int, spans: int, documents: int, job: Job, /
+        self,
+        texts: _Texts,
+        tokenizer: Tokenizer,
+        n: int,
+        spans: int,
+        documents: int,
+        loosely: bool,
+        job: Job,
+        /,
     ) -> None: ...
     def begin_source(self, has_lines: bool, /) -> None: ...
     def add(self, records: Texts, job: Job, /) -> list[int]: ...

@@ -23,6 +23,7 @@ from nextgram.progress import Job, running
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
 
 if TYPE_CHECKING:
+    from nextgram.index.model import IndexModel
     from nextgram.mixing import MixedModel
     from nextgram.neural.model import NeuralModel
 
@@ -38,10 +39,11 @@ def load(
     normalize: str | None = None,
     verify: bool = True,
     threads: int | None = None,
-) -> "NgramModel | NeuralModel | MixedModel":
+) -> "NgramModel | NeuralModel | IndexModel | MixedModel":
     """Open a .ngm, ARPA or neural model's file, plain or compressed, or a saved mix.
 
-    A Hugging Face model's folder, or "hf:NAME", goes to `neural.from_pretrained`.
+    A Hugging Face model's folder, or "hf:NAME", goes to `neural.from_pretrained`. An index's
+    folder gives `Index.model()`; only `Index.verify` reads all of that.
 
     A plain .ngm file is mapped, so processes share its memory. With `verify=False` it opens in
     milliseconds whatever its size; damage may then give wrong scores, but never a crash.
@@ -59,7 +61,14 @@ def load(
 
 def _load_one(
     path: str, tokenizer: Tokenizer | None, verify: bool, threads: int | None
-) -> "NgramModel | NeuralModel":
+) -> "NgramModel | NeuralModel | IndexModel":
+    if os.path.isfile(os.path.join(path, "manifest.json")):
+        from nextgram.index.index import Index
+
+        model = Index.open(path).model()
+        if tokenizer not in (None, model.tokenizer):
+            raise InputError(f"{path} holds its own tokenizer ({model.tokenizer}); leave yours out")
+        return model
     with running(threads) as job:
         found = _read_any(path, job, tokenizer)
         if isinstance(found, Draft):

@@ -285,3 +285,20 @@ def test_records_keep_their_fields_and_lines(tmp_path, folder):
     ]
     assert ix.overlap(["a b", "b c"]) == ng.overlap(["a b", "b c"], lines)
     assert ng.Index.build(lines, folder(), metadata=False).document(0).metadata == {}
+
+
+def test_a_known_file_is_refused_in_every_guise(tmp_path, folder):
+    records = write(tmp_path / "d.jsonl", ['{"text": "a b", "url": 1}'] * 2)
+    one, grown = write(tmp_path / "one.txt", ["a b"]), write(tmp_path / "grown.txt", TEXTS)
+    ix = ng.Index.build(ng.Corpus([records, one, grown]), folder())
+    write(grown, [*TEXTS, "more"])
+    for again in (records, ng.Corpus([one, write(tmp_path / "new.txt", ["c"])]), grown):
+        with pytest.raises(ng.InputError, match="already"):
+            ix.add(again, metadata=False)
+    ix.add(write(grown, ["other text under the old name"]))
+    assert (ix.count("a b"), ix.count("old name")) == (3, 1)
+
+    IDS.tofile(tmp_path / "ids")
+    mapped = np.memmap(tmp_path / "ids", IDS.dtype, mode="r")
+    with pytest.raises(ng.InputError, match="already"):
+        ng.Index.from_tokens(mapped, folder()).add(mapped)

@@ -106,3 +106,10 @@ def test_a_model_keeps_the_corpus_that_it_was_made_from(folder):
     before = lm.score("a c")
     ix.add(["a c"])
     assert lm.score("a c") == before < ix.model().score("a c")
+
+
+def test_an_index_loads_as_a_model_and_joins_a_saved_mix(ptb_index, model_path, tmp_path):
+    mixed = ng.mix([ng.load(model_path), ptb_index.model()], weights=[0.5, 0.5])
+    mixed.save(tmp_path / "mix.json")
+    assert ng.load(tmp_path / "mix.json").score("the market") == mixed.score("the market")
+    assert ng.load(ptb_index.path).score("the market") == ptb_index.model().score("the market")

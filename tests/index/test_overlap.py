@@ -1,5 +1,7 @@
 import math
+import string
 import textwrap
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -60,9 +62,12 @@ def test_every_way_equals_a_scan(folder, corpus, texts, n, shard_tokens):
 
 def test_a_pass_over_real_text_equals_looking_it_up(ptb, folder):
     texts = ptb["test"][:500] + ptb["valid"][::20]
-    looked_up = ng.Index.build(ptb["valid"] * 4, folder(), "normalized-word").overlap(texts, n=5)
+    looked_up = ng.Index.build(ptb["valid"] * 4, folder(), "normalized-word").overlap(
+        texts, n=5, exact=True
+    )
     assert 0 < len(looked_up.having("clean")) < 500
-    assert ng.overlap(texts, ptb["valid"] * 4, n=5, threads=3) == looked_up
+    scanned = ng.overlap(texts, ptb["valid"] * 4, n=5, threads=3)
+    assert [replace(text, loose=None) for text in scanned] == list(looked_up)
 
 
 @pytest.mark.parametrize("tokenizer", [None, "normalized-word", "byte", "char", "no index"])
@@ -88,18 +93,69 @@ def test_a_copy_wrapped_over_the_lines_of_a_file_is_found(tmp_path, folder, fill
     )
     index = ng.Index.build(corpus, folder(), "normalized-word")
     for [result] in (ng.overlap([ITEM], corpus), index.overlap([ITEM])):
-        assert (result.status, result.share, result.across_lines.share) == ("contaminated", 0, 1)
-        assert result.across_lines.spans[0].documents[0].line > filler_lines
+        assert (result.status, result.share, result.loose.share) == ("contaminated", 0, 1)
+        assert result.loose.spans[0].documents[0].line > filler_lines
     assert ng.overlap([ITEM], corpus.read_text().splitlines())[0].status == "clean"
 
 
+PUNCTUATED = (
+    "The farmer's 1,200 cows graze in the U.S. on a well-known field, "
+    "so how many are milked at 5:30?"
+)
+STRIPPED = PUNCTUATED.translate(str.maketrans("", "", string.punctuation))
+
+
+@pytest.mark.parametrize(
+    ("item", "copy"),
+    [
+        (PUNCTUATED, STRIPPED),
+        (STRIPPED, PUNCTUATED),
+        (PUNCTUATED, PUNCTUATED.replace("field", "fi-\neld")),
+    ],
+)
+def test_a_copy_whose_words_break_elsewhere_is_found(folder, item, copy):
+    corpus = ["something else", f"Q: {copy} A: all"]
+    for [result] in (
+        ng.overlap([item], corpus),
+        ng.Index.build(corpus, folder(), "normalized-word").overlap([item]),
+    ):
+        assert result.status == "contaminated"
+        assert result.share < result.loose.share == 1
+        [span] = result.loose.spans
+        assert (span.text, span.documents[0].id) == (item.rstrip("?"), 1)
+
+
+long_words = st.lists(st.sampled_from(["a", "aab", "ba" * 3, "b" * 9]), max_size=12)
+
+
+@given(
+    st.lists(long_words, min_size=1, max_size=5).filter(any),
+    long_words,
+    st.sampled_from([1, 3, 6]),
+    st.booleans(),
+)
+def test_loose_matching_equals_a_search_for_letters(tmp_path, corpus, more, n, as_lines):
+    text = [*corpus[0][2:], *corpus[-1][:5], *more]
+    documents = [" ".join(textwrap.wrap("".join(document), 4)) for document in corpus]
+    (tmp_path / "lines.txt").write_text("\n".join(documents))
+    letters = ("" if as_lines else " ").join("".join(document) for document in corpus)
+    size = min(n, len(text))
+    runs = [
+        ["".join(text[begin:end]) for begin in range(end - size + 1)]
+        for end in range(max(size, 1), len(text) + 1)
+    ]
+    expected = sum(any(len(run) >= 16 and run in letters for run in ending) for ending in runs)
+    [result] = ng.overlap([" ".join(text)], tmp_path / "lines.txt" if as_lines else documents, n)
+    assert result.fullest.ngrams_found == max(expected, result.ngrams_found)
+
+
 def test_running_text_ends_with_its_file(tmp_path):
-    (tmp_path / "a.txt").write_text("one two\n")
-    (tmp_path / "b.txt").write_text("three four\n")
+    (tmp_path / "a.txt").write_text("seventeen eighteen\n")
+    (tmp_path / "b.txt").write_text("nineteen\ntwentythree\n")
     corpus = ng.Corpus([tmp_path / "a.txt", tmp_path / "b.txt"])
-    result = ng.overlap(["two three", "three four"], corpus, n=2)
+    result = ng.overlap(["eighteen nineteen", "nineteen twentythree"], corpus, n=2)
     assert result.having("contaminated") == [1]
-    assert result[1].spans[0].documents[0].where == f"{tmp_path / 'b.txt'}:1"
+    assert result[1].loose.spans[0].documents[0].where == f"{tmp_path / 'b.txt'}:1"
 
 
 def test_a_short_text_is_never_clean():

@@ -23,10 +23,11 @@ bool Excerpts::add(Pattern passage, SharedSpan::Source source) {
   return true;
 }
 
-std::vector<TextOverlap> Excerpts::overlap(const Patterns& texts, Job& job) && {
+std::vector<TextOverlap> Excerpts::overlap(const Patterns& texts, const Spelling* spelling,
+                                           Job& job) && {
   symbols_.push_back(kSeparator);
   const Index index({make_shard(ShardText(std::move(symbols_)), job)});
-  std::vector<TextOverlap> results = index::overlap(index, texts, options_, job);
+  std::vector<TextOverlap> results = index::overlap(index, texts, options_, job, spelling);
   for (TextOverlap& result : results) {
     for (SharedSpan& span : result.spans) {
       for (SharedSpan::Source& source : span.sources) {

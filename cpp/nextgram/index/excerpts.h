@@ -16,7 +16,7 @@ class Excerpts {
   // Passages come in the order of the corpus. Returns whether this one was kept.
   bool add(Pattern passage, SharedSpan::Source source);
 
-  std::vector<TextOverlap> overlap(const Patterns& texts, Job& job) &&;
+  std::vector<TextOverlap> overlap(const Patterns& texts, const Spelling* spelling, Job& job) &&;
 
  private:
   struct Sightings {

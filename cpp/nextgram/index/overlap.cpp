@@ -24,19 +24,40 @@ TextOverlap measure(std::span<const Match> matches, OverlapOptions options) {
   return text;
 }
 
+// For each word, how many whole words the match of letters that ends with it holds.
+std::vector<Match> matches_of_words(std::span<const Match> letters,
+                                    std::span<const size_t> starts) {
+  std::vector<Match> words;
+  for (size_t end = 1, first = 0; end < starts.size(); ++end) {
+    const Match match = starts[end] > 0 ? letters[starts[end] - 1] : Match{};
+    while (starts[end] - starts[first] > match.length) ++first;
+    const bool counts = starts[end] - starts[first] >= Spelling::kFewestLetters;
+    words.push_back({counts ? end - first : 0, match.count});
+  }
+  return words;
+}
+
 }  // namespace
 
 std::vector<TextOverlap> overlap(const Index& index, const Patterns& texts, OverlapOptions options,
-                                 Job& job) {
+                                 Job& job, const Spelling* spelling) {
   const Buffer<Match> matches = find_matches(index, texts, SIZE_MAX, job);
   std::vector<TextOverlap> results;
   std::vector<Pattern> phrases;
   std::vector<Query> queries;
   for (size_t i = 0; i < texts.size(); ++i) {
-    results.push_back(measure({matches.data() + texts.offset(i), texts[i].size()}, options));
-    for (const SharedSpan& span : results.back().spans) {
+    const std::span<const Match> own(matches.data() + texts.offset(i), texts[i].size());
+    std::vector<size_t> starts = {0};  // of the words, among the letters
+    if (spelling) {
+      for (const size_t size : spelling->word_sizes[i]) starts.push_back(starts.back() + size);
+    }
+    results.push_back(spelling ? measure(matches_of_words(own, starts), options)
+                               : measure(own, options));
+    for (const auto& [tokens, sources] : results.back().spans) {
+      const Interval symbols =
+          spelling ? Interval{starts[tokens.begin], starts[tokens.end]} : tokens;
       queries.push_back({{phrases.size()}});
-      phrases.push_back(texts[i].subspan(span.tokens.begin, span.tokens.size()));
+      phrases.push_back(texts[i].subspan(symbols.begin, symbols.size()));
     }
   }
 

@@ -30,8 +30,16 @@ struct TextOverlap {
   std::vector<SharedSpan> spans;  // the longest, ties from the left, of at least one n-gram
 };
 
+// Says that the symbols of texts are letters, and how they make up the words that results count.
+struct Spelling {
+  // Fewer may well match inside other words, so they do not count.
+  static constexpr size_t kFewestLetters = 16;
+
+  Patterns word_sizes;  // for each text
+};
+
 std::vector<TextOverlap> overlap(const Index& index, const Patterns& texts, OverlapOptions options,
-                                 Job& job);
+                                 Job& job, const Spelling* spelling = nullptr);
 
 // Calls visit(interval) for each of a text's matches of at least `shortest` symbols that the next
 // symbol does not extend.

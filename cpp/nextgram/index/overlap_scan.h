@@ -1,20 +1,23 @@
 #pragma once
 
-#include "nextgram/index/excerpts.h"
+#include <optional>
+
+#include "nextgram/index/passage_scan.h"
 #include "nextgram/index/reading.h"
-#include "nextgram/index/window_filter.h"
 
 namespace nextgram::index {
 
-// Gives the answers of `overlap` from one pass over a corpus. It indexes the texts instead, filters
-// the corpus for what may match them, and keeps what does.
+// Gives the answers of `overlap` from one pass over a corpus.
+//
+// It can also match `loosely`, by letters alone. That finds copies whose words are joined or split
+// in other places, as when hyphens are deleted or added, and copies that are wrapped over the lines
+// of a plain text file.
 class OverlapScan {
  public:
   OverlapScan(std::span<const Text> texts, std::shared_ptr<const Tokenizer> tokenizer,
-              OverlapOptions options, Job& job);
+              OverlapOptions options, bool loosely, Job& job);
 
-  // Starts a file. If its documents are lines of plain text, they are also read as running text,
-  // in which a copy may be wrapped over several.
+  // Starts a file, whose records may be lines of plain text.
   void begin_source(bool has_lines);
 
   // Takes the next records. Returns the ids of documents that the result may name from now on.
@@ -27,32 +30,18 @@ class OverlapScan {
   bool empty() const { return empty_; }
 
   struct Results {
-    std::vector<TextOverlap> within_documents;
-    // What the running text holds. A source is the line that the shared passage starts in, and
-    // its offset may run past that line's end.
-    std::vector<TextOverlap> across_lines;
+    std::vector<TextOverlap> exact;
+    std::vector<TextOverlap> loose;  // if asked for; its sources' offsets count letters
   };
   Results finish(Job& job) &&;
 
  private:
-  // Each interval is a part of `symbols`. Returns what they share with the texts, likewise.
-  std::vector<Interval> find_passages(Pattern symbols, std::span<const Interval> parts,
-                                      Buffer<uint64_t>& scratch) const;
-  // Keeps the lines that the next records' first n-grams may start in.
-  void keep_tail(const Patterns& records);
-
   std::shared_ptr<const Tokenizer> tokenizer_;
   VocabularyBuilder vocabulary_;
-  Patterns texts_;
-  size_t reach_;  // how far before its last symbol an n-gram may start
-  WindowFilter filter_;
-  Index index_;
-  Excerpts within_documents_, across_lines_;
-
+  Spelling spelling_;
+  std::optional<PassageScan> words_, letters_;
   uint64_t next_id_ = 0;
   bool empty_ = true;
-  bool has_lines_ = false;
-  Patterns tail_;
 };
 
 }  // namespace nextgram::index

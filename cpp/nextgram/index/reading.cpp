@@ -15,15 +15,18 @@ struct NewToken {
 
 struct Run {
   Patterns patterns;
+  Patterns letters;
   std::vector<NewToken> new_tokens;
 };
 
 void read(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon& lexicon,
-          Role role, Encoder& encoder, Patterns& out, std::vector<NewToken>* new_tokens) {
+          Role role, Encoder& encoder, Patterns& out, std::vector<NewToken>* new_tokens,
+          Patterns* letters) {
   const bool is_query = role == Role::kQuery;
   encoder.encode(texts, tokenizer, lexicon.vocabulary(), {.absent = kNoWord},
                  [&](size_t t, const EncodedText& text) {
                    const size_t size = is_query || !is_blank(texts[t], text) ? text.ids.size() : 0;
+                   if (letters) spell(text.tokens.first(size), *letters);
                    const bool opens = is_query && text.had_begin, closes = is_query && text.had_end;
                    const size_t first = out.symbols().size() + opens;
                    const std::span<Symbol> symbols = out.add(opens + size + closes);
@@ -39,32 +42,43 @@ void read(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon
 }
 
 void read_in_runs(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon& lexicon,
-                  Role role, VocabularyBuilder* learner, Job& job, Patterns& out) {
+                  Role role, VocabularyBuilder* learner, Job& job, Patterns& out,
+                  Patterns* letters) {
   const std::vector<size_t> starts = cut_into_runs(texts);
   std::vector<Run> runs(starts.size() - 1);
   PerWorker<Encoder> encoders(job);
   job.for_each(runs.size(), [&](size_t i, unsigned worker) {
     read(texts.subspan(starts[i], starts[i + 1] - starts[i]), tokenizer, lexicon, role,
-         encoders[worker], runs[i].patterns, learner ? &runs[i].new_tokens : nullptr);
+         encoders[worker], runs[i].patterns, learner ? &runs[i].new_tokens : nullptr,
+         letters ? &runs[i].letters : nullptr);
   });
   for (Run& run : runs) {
     for (const auto& [position, text] : run.new_tokens) {
       run.patterns.set(position, learner->add(text));
     }
-    out.append(std::exchange(run, {}).patterns);
+    out.append(run.patterns);
+    if (letters) letters->append(run.letters);
+    run = {};
   }
 }
 
 }  // namespace
 
-void read_texts(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon& lexicon,
-                Role role, Encoder& encoder, Patterns& out) {
-  read(texts, tokenizer, lexicon, role, encoder, out, nullptr);
+void spell(TokenList tokens, Patterns& out) {
+  Symbol* letter = out.add(separated_bytes(tokens) - tokens.size()).data();
+  for (const std::string_view token : tokens) {
+    for (const unsigned char byte : token) *letter++ = byte + 1;
+  }
 }
 
 void read_texts(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon& lexicon,
-                Role role, Job& job, Patterns& out) {
-  read_in_runs(texts, tokenizer, lexicon, role, nullptr, job, out);
+                Role role, Encoder& encoder, Patterns& out) {
+  read(texts, tokenizer, lexicon, role, encoder, out, nullptr, nullptr);
+}
+
+void read_texts(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon& lexicon,
+                Role role, Job& job, Patterns& out, Patterns* letters) {
+  read_in_runs(texts, tokenizer, lexicon, role, nullptr, job, out, letters);
 }
 
 void refuse_ids(std::span<const Text> texts) {
@@ -82,7 +96,7 @@ Patterns learn_texts(std::span<const Text> texts, const Tokenizer& tokenizer,
   refuse_ids(texts);
   Patterns documents;
   read_in_runs(texts, tokenizer, Lexicon(vocabulary.view()), Role::kDocument, &vocabulary, job,
-               documents);
+               documents, nullptr);
   return documents;
 }
 

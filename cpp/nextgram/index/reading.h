@@ -11,11 +11,16 @@ enum class Role {
   kDocument,  // they are dropped, and a blank text is empty
 };
 
-// These append to `out`. Tokens that the vocabulary lacks become kAbsent.
+// The bytes of tokens, as symbols from 1 to kLetters, with nothing between them.
+inline constexpr Symbol kLetters = 256;
+void spell(TokenList tokens, Patterns& out);
+
+// These append to `out`, and each text's spelling to `letters`. Tokens that the vocabulary lacks
+// become kAbsent.
 void read_texts(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon& lexicon,
                 Role role, Encoder& encoder, Patterns& out);
 void read_texts(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon& lexicon,
-                Role role, Job& job, Patterns& out);
+                Role role, Job& job, Patterns& out, Patterns* letters = nullptr);
 
 // Throws InputTypeError if a text is ids, which say nothing without their vocabulary.
 void refuse_ids(std::span<const Text> texts);

@@ -10,11 +10,6 @@ constexpr uint64_t kMixer = 0xD6E8FEB86659FD93;
 constexpr size_t kWindowsPerWord = 2;  // about one window in 2,000 then passes by chance
 constexpr size_t kFewestWords = 1024;
 
-// Each width costs a pass over the corpus, so the longer of the short texts share a few.
-size_t width_for(size_t length, size_t n) {
-  return length >= n ? n : length <= 8 ? length : std::bit_floor(length);
-}
-
 // Polynomial hashes, from two of which that of any window follows.
 std::span<const uint64_t> hash_prefixes(Pattern text, Buffer<uint64_t>& hashes) {
   hashes.resize(text.size() + 1);
@@ -36,10 +31,10 @@ void WindowFilter::Filter::for_each_window(std::span<const uint64_t> prefixes,
   }
 }
 
-WindowFilter::WindowFilter(const Patterns& texts, size_t n) {
+WindowFilter::WindowFilter(const Patterns& texts, std::span<const size_t> widths) {
   std::map<size_t, std::vector<Pattern>> by_width;
   for (size_t i = 0; i < texts.size(); ++i) {
-    if (!texts[i].empty()) by_width[width_for(texts[i].size(), n)].push_back(texts[i]);
+    if (widths[i] > 0) by_width[widths[i]].push_back(texts[i]);
   }
   Buffer<uint64_t> scratch;
   for (const auto& [width, members] : by_width) {

@@ -4,17 +4,16 @@
 
 namespace nextgram::index {
 
-// Tells in a few nanoseconds a symbol which parts of a document may share an n-gram with some
-// texts: a Bloom filter of the texts' windows of n symbols, and narrower ones for short texts.
-// Thread-safe.
+// Tells in a few nanoseconds a symbol which parts of a document may match some texts: a Bloom
+// filter of the texts' windows, for each width of window. Thread-safe.
 class WindowFilter {
  public:
-  WindowFilter(const Patterns& texts, size_t n);
+  // widths[i] is at most the size of text i, and 0 leaves that text out.
+  WindowFilter(const Patterns& texts, std::span<const size_t> widths);
 
-  // No n-gram of the texts is shorter.
   size_t narrowest() const { return filters_.empty() ? SIZE_MAX : filters_.front().width; }
 
-  // Disjoint intervals, in order, such that each n-gram that the document shares with the texts
+  // Disjoint intervals, in order, such that each match of at least its text's width
   // lies within one. `scratch` is reused between calls.
   std::vector<Interval> candidates(Pattern document, Buffer<uint64_t>& scratch) const;
 

@@ -122,7 +122,7 @@ def _record(text: "TextOverlap") -> dict[str, object]:
         "status": text.status,
         "share": json_value(text.share),
         **asdict(text),
-        "across_lines": text.across_lines and _record(text.across_lines),
+        "loose": text.loose and _record(text.loose),
     }
 
 
@@ -137,7 +137,7 @@ def _row(number: int, text: "TextOverlap") -> str:
         note
         for note, holds in [
             (" (whole text)", text.short and longest),
-            (" (across lines)", text.across_lines),
+            (" (loosely)", text.loose),
         ]
         if holds
     ]

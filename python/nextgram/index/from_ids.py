@@ -13,9 +13,9 @@ from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
 from nextgram.index.limits import Limits
 from nextgram.index.manifest import IndexFiles
-from nextgram.index.sources import sources_to_bytes
+from nextgram.index.sources import Source, sources_to_bytes
 from nextgram.index.words import lexicon_of
-from nextgram.index.writer import Content, IndexWriter, Write
+from nextgram.index.writer import IndexWriter, Write
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
 
@@ -68,19 +68,17 @@ def index_ids(
         if (pieces := tokenizer.pieces) is None:
             raise InputError(f"{tokenizer!r} has no ids of its own; use Index.build on the text")
         lexicon, stored = lexicon_of(pieces, range(len(pieces)), separator), tokenizer.to_bytes()
-    catalog = partial(_core.write_catalog, lexicon, stored, sources_to_bytes([]))
-    return _write_shards(writer, ids, separator, lexicon, catalog, limits, job)
+    return _write_shards(writer, ids, separator, lexicon, stored, limits, job)
 
 
 def add_ids(
     writer: IndexWriter, base: IndexFiles, ids: Ids, limits: Limits, job: Job
 ) -> IndexFiles:
     lexicon = base.lexicon
-    tokenizer, listed = base.from_catalog(lambda catalog: (catalog.tokenizer, catalog.sources))
     if lexicon and lexicon.is_learned:
         raise InputTypeError("this index learns its ids from its texts, so it takes only texts")
-    catalog = partial(_core.write_catalog, lexicon, tokenizer, listed)
-    return _write_shards(writer, ids, base.manifest.separator, lexicon, catalog, limits, job)
+    tokenizer = base.from_catalog(lambda catalog: catalog.tokenizer)
+    return _write_shards(writer, ids, base.manifest.separator, lexicon, tokenizer, limits, job)
 
 
 def _write_shards(
@@ -88,7 +86,7 @@ def _write_shards(
     ids: Ids,
     separator: int,
     lexicon: _core.Lexicon | None,
-    catalog: Content,
+    tokenizer: bytes,
     limits: Limits,
     job: Job,
 ) -> IndexFiles:
@@ -102,6 +100,11 @@ def _write_shards(
             "the array holds an id that the tokenizer does not have; "
             f"if it stands between documents, it must be the separator, which is {separator}"
         )
+    known, first = (writer.base.sources, writer.base.record_count) if writer.base else ([], 0)
+    if isinstance(ids, np.memmap) and any(source.digest == digest for source in known):
+        raise InputError(f"{ids.filename} is in the index already; nothing was added")
+    listed = sources_to_bytes([*known, Source(None, first, has_lines=False, digest=digest)])
+    catalog = partial(_core.write_catalog, lexicon, tokenizer, listed)
 
     settings = {"separator": separator, "ids": digest}
     unfinished, done = writer.unfinished(settings)
@@ -122,7 +125,7 @@ def _write_shard(ids: Ids, separator: int, largest: int, job: Job, write: Write)
     text.write(write, job)
 
 
-def _survey(ids: Ids, separator: int, job: Job) -> tuple[int, str]:
+def _survey(ids: Ids, separator: int, job: Job) -> tuple[int, int]:
     """The largest symbol, and a checksum."""
     largest, checksums, has_tokens = 0, [], False
     for begin, chunk in _chunks(ids):
@@ -133,7 +136,7 @@ def _survey(ids: Ids, separator: int, job: Job) -> tuple[int, str]:
         job.progress("reading", begin, len(ids), " tokens")
     if not has_tokens:
         raise InputError(f"the array of ids holds nothing but the separator, {separator}")
-    return largest, f"{_core.checksum(repr((ids.itemsize, checksums)).encode()):016x}"
+    return largest, _core.checksum(repr((ids.itemsize, checksums)).encode())
 
 
 def _plan(

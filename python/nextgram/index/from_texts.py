@@ -1,5 +1,6 @@
 """Indexing a corpus of texts."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -62,6 +63,7 @@ class _TextBuild:
 
         base = writer.base
         self._known = base.sources if base else []
+        self._known_by_path = sources.by_path(self._known)
         self._added: list[sources.Source] = []
         self._first_id = base.record_count if base else 0
         self._read = 0
@@ -87,6 +89,7 @@ class _TextBuild:
     def _add(self, block: Block) -> None:
         metadata = stored_details(block, self._added[-1].records + 1, self._with_fields)
         at, size = 0, len(block.texts)
+        self._refuse_if_known(block)
         if self._unfinished:
             at = self._note(block, metadata, 0, min(size, self._done - self._read))
             if self._read < self._done:
@@ -108,9 +111,24 @@ class _TextBuild:
                     self._separator, self._catalog(), self._settings, self._read
                 )
 
+    def _refuse_if_known(self, block: Block) -> None:
+        """Refuse a file that starts with all that the index has from the same path."""
+        source = self._added[-1]
+        known = self._known_by_path.get(os.path.realpath(source.name)) if source.name else None
+        if not known or not 0 < (rest := known.records - source.records) <= len(block.texts):
+            return
+        if _core.digest_texts(source.digest, block.texts, 0, rest) == known.digest:
+            self._writer.discard_unfinished()
+            raise InputError(
+                f"{source.name} is in the index already; nothing was added. If the file has "
+                "grown, add only its new part, or build the index again"
+            )
+
     def _note(self, block: Block, metadata: list[bytes], begin: int, end: int) -> int:
         source = self._added[-1]
-        source.digest = _core.digest_texts(source.digest, block.texts, metadata, begin, end)
+        source.digest = _core.digest_texts(source.digest, block.texts, begin, end)
+        details = _core.Texts.of(filter(None, metadata[begin:end]))
+        source.details_digest = _core.digest_texts(source.details_digest, details, 0, len(details))
         source.records += end - begin
         self._read += end - begin
         return end

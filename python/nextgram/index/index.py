@@ -212,9 +212,8 @@ class Index(_core.IndexQueries):
         that it shares, each with its first `documents`. A shorter text is matched whole.
 
         Case, accents, punctuation and line breaks are ignored, and n counts words. That takes one
-        pass over the index's text, unless it was built from records or paragraphs with the
-        "normalized-word" tokenizer. With `exact=True`, and for ids, the index's own tokens are
-        looked up, and n counts those.
+        pass over the index's text. With `exact=True`, and for lists of tokens or ids, the index's
+        own tokens are looked up instead, and n counts those.
         """
         from nextgram.index.overlap import overlap_with_index
 

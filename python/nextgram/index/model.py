@@ -1,13 +1,13 @@
 """The language model of an index."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nextgram import _core
-from nextgram.errors import InputTypeError, check_integer
+from nextgram.errors import InputError, InputTypeError, check_integer
 from nextgram.index.words import lexicon_of
 from nextgram.model.language_model import LanguageModel
 from nextgram.text.tokenizer import Tokenizer
@@ -42,6 +42,18 @@ class IndexModel(LanguageModel):
     def order(self) -> int | None:
         """The longest n-gram that it looks at, or None for no limit."""
         return self._order
+
+    @property
+    def path(self) -> str | None:
+        """The folder that `load` makes this model from; None if it has an order."""
+        return self._index.path if self._order is None else None
+
+    @property
+    def nbytes(self) -> int:
+        return self._index.nbytes
+
+    def save(self, path: object) -> NoReturn:
+        raise InputError(f"this model is its index, which is on disk: copy {self._index.path}")
 
     def start(self, bos: bool = True) -> State:
         return self._engine.shorten([_BEGIN] if bos else [])

@@ -58,7 +58,9 @@ def overlap(
     details: dict[int, bytes] = {}
     with running(threads) as job:
         items = _listed(texts)
-        scan = _core.OverlapScan(items, splitter.engine, *options, job)
+        scan = _core.OverlapScan(
+            items, splitter.engine, *options, splitter.name == _NORMALIZED, job
+        )
         for block in sources.read(corpus, files, 0, True, job):
             source = files[-1]
             if source.records == 0:
@@ -87,12 +89,12 @@ def overlap_with_index(
     options, tokenizer = _Options.of(n, spans, documents), index.tokenizer
     with running(threads) as job:
         items = _listed(texts)
-        if exact or tokenizer is None or not _needs_scan(index, items):
+        if exact or tokenizer is None or not _are_strings(items):
             found = _core.overlap(index, items, *options, job)
-            return _Results(options.n, tokenizer, index._origin).of(items, found, None)
+            return _Results(options.n, tokenizer, index._origin).of(items, found, [])
 
         normalizer = Tokenizer(_NORMALIZED)
-        scan = _core.OverlapScan(items, normalizer.engine, *options, job)
+        scan = _core.OverlapScan(items, normalizer.engine, *options, True, job)
         for has_lines, records in sources.stretches(
             index._files.sources, index._files.record_count
         ):
@@ -101,18 +103,11 @@ def overlap_with_index(
         return _Results(options.n, normalizer, index._origin).of(items, *scan.finish(job))
 
 
-def _needs_scan(index: "Index", texts: list[Text]) -> bool:
-    """Whether looking the texts up would miss what a pass with the normalising tokenizer finds."""
-    if not all(map(_is_string, texts)):
-        if any(map(_is_string, texts)):
-            raise InputTypeError("these texts mix strings with lists; give one kind, or exact=True")
-        return False
-    is_normalized = index.tokenizer is not None and index.tokenizer.name == _NORMALIZED
-    return not is_normalized or any(source.has_lines for source in index._files.sources)
-
-
-def _is_string(text: object) -> bool:
-    return isinstance(text, str | bytes)
+def _are_strings(texts: list[Text]) -> bool:
+    kinds = {isinstance(text, str | bytes) for text in texts}
+    if len(kinds) > 1:
+        raise InputTypeError("these texts mix strings with lists; give one kind, or exact=True")
+    return kinds != {False}
 
 
 def _listed(texts: Iterable[Text] | Corpus) -> list[Text]:
@@ -134,14 +129,14 @@ class _Results:
     def of(
         self,
         texts: list[Text],
-        within: "list[_core._TextOverlap]",
-        across: "list[_core._TextOverlap] | None",
+        exact: "list[_core._TextOverlap]",
+        loose: "list[_core._TextOverlap]",
     ) -> Overlap:
         results = []
-        for text, own, running_on in zip(texts, within, across or within, strict=True):
+        for text, own, by_letters in zip(texts, exact, loose or exact, strict=True):
             result = self._text(text, own)
-            if running_on[2] > result.ngrams_found:
-                result = replace(result, across_lines=self._text(text, running_on))
+            if by_letters[2] > result.ngrams_found:
+                result = replace(result, loose=self._text(text, by_letters))
             results.append(result)
         return Overlap(self._n, self._tokenizer.unit if self._tokenizer else "ids", results)
 

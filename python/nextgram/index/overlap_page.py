@@ -60,7 +60,7 @@ def _article(number: int, result: TextOverlap, unit: str) -> str:
             f"{shown.ngrams_found:,} of {shown.ngrams:,} n-grams found ({shown.share:.0%})"
         )
     if shown is not result:
-        facts.append("across line ends")
+        facts.append("with words or lines broken differently")
     spans = "".join(_span(span, unit) for span in shown.spans)
     return (
         f"<article><h3>Text {number:,} <span>· {' · '.join(facts)}</span></h3>\n"

@@ -13,7 +13,7 @@ Status: TypeAlias = Literal["contaminated", "short", "clean"]
 
 @dataclass(frozen=True)
 class Place(Origin):
-    offset: int  # the token of that document at which the span starts
+    offset: int  # where the span starts in that document: in tokens or, if loose, in letters
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class TextOverlap:
     ngrams_found: int
     spans: list[Span]  # the longest first
     covered: list[tuple[int, int]]  # the slices of `text` that the n-grams found cover
-    # What it shares with plain text files read as running text, if that is more.
-    across_lines: "TextOverlap | None" = None
+    # What it shares by its letters alone, wherever words and lines break, if that is more.
+    loose: "TextOverlap | None" = None
 
     @property
     def share(self) -> float:
@@ -47,8 +47,8 @@ class TextOverlap:
 
     @property
     def fullest(self) -> "TextOverlap":
-        """`across_lines` if there is one, and otherwise this."""
-        return self.across_lines or self
+        """`loose` if there is one, and otherwise this."""
+        return self.loose or self
 
     @property
     def contaminated(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 
 from nextgram.errors import FormatError, InputError
-from nextgram.files import STANDARD_STREAM
+from nextgram.files import STANDARD_STREAM, input_name
 from nextgram.progress import Job
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of, read_blocks
 from nextgram.text.lines import Block
@@ -19,7 +19,8 @@ class Source:
     first: int  # the id of its first record
     has_lines: bool  # whether it is plain text with a document on each line
     records: int = 0
-    digest: int = 0  # of its records' content
+    digest: int = 0  # of its texts, or of an array of ids, which lists no records
+    details_digest: int = 0
 
 
 def read(
@@ -79,8 +80,13 @@ def _refuse_repeated_paths(paths: Sequence[str]) -> None:
         seen.add(real)
 
 
+def by_path(sources: Sequence[Source]) -> dict[str, Source]:
+    named = (s for s in sources if s.name not in (None, input_name(STANDARD_STREAM)) and s.records)
+    return {os.path.realpath(source.name or ""): source for source in named}
+
+
 def refuse_known(added: Sequence[Source], known: Sequence[Source]) -> None:
-    """Refuse files that the index has already, by their content.
+    """Refuse files that the index has already under any name.
 
     Files that are one document each may repeat, as licences do, unless all of them are known.
     """
