@@ -137,15 +137,23 @@ def tools():
 
 
 @pytest.fixture(scope="session")
-def kenlm_training(tools, corpus, workspace, long_rounds):
+def lmplz_text(corpus, workspace):
+    """The training text, in an order of lines for which lmplz gives the exact model.
+
+    lmplz takes the raw count of the last new word into its discounts, which on ptb's small
+    vocabulary moves 1-grams by up to 9e-4. With the lines reversed, that word is harmless.
+    """
+    if corpus.name != QUICK_CORPUS:
+        return corpus.train
+    path = workspace / "reversed.txt"
+    path.write_bytes(b"".join(corpus.train.read_bytes().splitlines(keepends=True)[::-1]))
+    return path
+
+
+@pytest.fixture(scope="session")
+def kenlm_training(tools, lmplz_text, workspace, long_rounds):
     """KenLM's training, timed once for all the rows that need it."""
-    text = corpus.train
-    if corpus.name == QUICK_CORPUS:
-        # lmplz takes the raw count of the last new word into its discounts, which on this small
-        # vocabulary moves 1-grams by up to 9e-4. With the lines reversed that word is harmless.
-        text = workspace / "reversed.txt"
-        text.write_bytes(b"".join(corpus.train.read_bytes().splitlines(keepends=True)[::-1]))
-    return tools.train(text, ORDER, workspace / "kenlm", long_rounds)
+    return tools.train(lmplz_text, ORDER, workspace / "kenlm", long_rounds)
 
 
 @pytest.fixture(scope="session")

@@ -52,14 +52,14 @@ def test_scoring_with(smoothing, compare, counts, lm, texts, token_count, worksp
     assert list(ours[:1000]) == [other.score(text) for text in texts[:1000]]
 
 
-def test_count_pruning(compare, train_command, tools, corpus, workspace, long_rounds):
+def test_count_pruning(compare, train_command, tools, lmplz_text, workspace, long_rounds):
     ours, theirs = workspace / "pruned.arpa", workspace / "pruned-by-lmplz.arpa"
     compare(
         "text to ARPA, `--prune 0,0,1`",
         "`lmplz -S 1G --prune 0 0 1`",
         Faster(2),
         ours=lambda: run([*train_command(ours), "--prune", "0,0,1"]),
-        peer=lambda: run(tools.lmplz(corpus.train, theirs, ORDER, "--prune", 0, 0, 1)),
+        peer=lambda: run(tools.lmplz(lmplz_text, theirs, ORDER, "--prune", 0, 0, 1)),
         rounds=long_rounds,
     )
     assert_same_arpa(ours, theirs)
