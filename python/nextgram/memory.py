@@ -1,16 +1,15 @@
 """Memory budgets."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
+from nextgram import _core
 from nextgram.errors import InputError, check_integer
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*([KMGT]?)(?:i?B)?\s*", re.IGNORECASE)
 _SMALLEST = 64 << 20
 _LARGEST = 1 << 60
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def memory_budget(memory: str | int | None) -> int:
@@ -37,11 +36,8 @@ def _parse(text: str) -> int:
 
 
 def _available() -> int:
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits = [int(_core.usable_memory())]
     with suppress(OSError):
         free = re.findall(r"MemAvailable:\s*(\d+) kB", Path("/proc/meminfo").read_text())
         limits += [int(kilobytes) << 10 for kilobytes in free]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):  # a container without a limit says "max"
-            limits.append(int(Path(path).read_text()))
     return min(limits)

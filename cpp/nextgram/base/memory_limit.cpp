@@ -9,7 +9,6 @@
 #include "nextgram/base/error.h"
 
 namespace nextgram {
-namespace {
 
 double usable_memory() {
   double bytes = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -20,8 +19,6 @@ double usable_memory() {
   }
   return bytes;
 }
-
-}  // namespace
 
 void check_result_fits(double bytes, std::string_view remedy) {
   constexpr double kAlwaysFits = 64e6;
