@@ -1,5 +1,22 @@
 #include "glue.h"
 
+namespace {
+
+// Pickle's protocols 0 and 1 instantiate pybind11's base class, which aborts the interpreter. What
+// protocol 2 reduces an object to can be written in those too.
+void reduce_as_protocol_2(const py::module_& module) {
+  const auto reduce = [](py::handle self, int protocol) {
+    return py::handle(reinterpret_cast<PyObject*>(&PyBaseObject_Type))
+        .attr("__reduce_ex__")(self, std::max(protocol, 2));
+  };
+  for (const auto& [name, member] : py::dict(module.attr("__dict__"))) {
+    if (!py::type::handle_of(member).is(py::type::handle_of(module.attr("Job")))) continue;
+    member.attr("__reduce_ex__") = py::cpp_function(reduce, py::is_method(member));
+  }
+}
+
+}  // namespace
+
 PYBIND11_MODULE(_core, module) {
   using namespace nextgram::glue;
   module.doc() = "The engine behind nextgram. Private: use the nextgram package.";
@@ -16,4 +33,5 @@ PYBIND11_MODULE(_core, module) {
   register_mixing(module);
   register_kernels(module);
   register_index(module);
+  reduce_as_protocol_2(module);
 }

@@ -12,6 +12,24 @@ py::array_t<T> frozen_view(std::span<const T> items, py::handle owner) {
   return array;
 }
 
+py::tuple state_of(py::handle encoded) {
+  return py::make_tuple(encoded.attr("vocab"), encoded.attr("ids"), encoded.attr("offsets"));
+}
+
+Encoded encoded_from(const py::tuple& state) {
+  Encoded encoded{{}, state[0].cast<Vocabulary>()};
+  const auto ids = state[1].cast<Array<WordId>>();
+  const auto offsets = state[2].cast<Array<int64_t>>();
+  encoded.texts.ids.append({ids.data(), size_t(ids.size())});
+  encoded.texts.offsets.append({offsets.data(), size_t(offsets.size())});
+  const auto& ends = encoded.texts.offsets;
+  if (ends.empty() || ends[0] != 0 || ends.end()[-1] != ids.size() ||
+      !std::ranges::is_sorted(ends)) {
+    throw FormatError("the pickled ids are damaged; encode the texts again");
+  }
+  return encoded;
+}
+
 void register_encoded(py::module_& module) {
   py::class_<Encoded>(module, "Encoded",
                       "Texts as ids, without markers. Text i is ids[offsets[i]:offsets[i + 1]].")
@@ -25,6 +43,7 @@ void register_encoded(py::module_& module) {
                                                            self);
                              })
       .def_readonly("vocab", &Encoded::vocabulary)
+      .def(py::pickle(&state_of, &encoded_from))
       .def("__len__", &Encoded::size)
       .def("__getitem__",
            [](py::handle self, int64_t text) {

@@ -10,6 +10,8 @@ namespace nextgram::glue {
 namespace {
 
 // Three arrays of 4-byte items follow it: ids, log10 probabilities and n-gram lengths.
+//
+// A pickle leaves the model behind. Its copy has no scorer, and `text` is (tokens, offsets).
 struct TokenScores {
   PyVarObject header;
   PyObject* model;
@@ -23,6 +25,8 @@ struct TokenScores {
   }
   std::span<uint32_t> lengths() { return {ids().data() + 2 * size(), size()}; }
 };
+
+constexpr size_t kTokenBytes = 3 * sizeof(uint32_t);
 
 PyTypeObject* token_scores_type = nullptr;
 
@@ -51,6 +55,7 @@ void with_encoded(TokenScores& self, const Use& use) {
 }
 
 py::object tokens(TokenScores& self) {
+  if (!self.scorer) return py::list(py::handle(self.text)[py::int_(0)]);
   py::list tokens(self.size());
   with_encoded(self, [&](const Text&, const EncodedText& encoded) {
     for (size_t i = 0; i < self.size(); ++i) {
@@ -62,6 +67,9 @@ py::object tokens(TokenScores& self) {
 }
 
 py::object offsets(TokenScores& self) {
+  if (!self.scorer) {
+    return py::module_::import("copy").attr("copy")(py::handle(self.text)[py::int_(1)]);
+  }
   if (!is_string(self.text)) return py::none();
   py::array_t<int64_t> array({self.size(), size_t{2}});
   const std::span<int64_t> offsets(array.mutable_data(), 2 * self.size());
@@ -120,15 +128,46 @@ void deallocate(PyObject* object) {
   Py_DECREF(token_scores_type);
 }
 
+TokenScores& allocate(size_t size, py::handle model, const TextScorer* scorer, py::object text) {
+  auto* const self = PyObject_NewVar(TokenScores, token_scores_type, size);
+  if (!self) throw py::error_already_set();
+  self->model = model.inc_ref().ptr();
+  self->text = text.release().ptr();
+  self->scorer = scorer;
+  return *self;
+}
+
+PyObject* reduce(PyObject* object, PyObject*) {
+  return translating_errors([&] {
+    auto& self = *reinterpret_cast<TokenScores*>(object);
+    const py::bytes arrays(reinterpret_cast<const char*>(&self + 1), self.size() * kTokenBytes);
+    return py::make_tuple(py::type::handle_of(object),
+                          py::make_tuple(py::tuple(tokens(self)), offsets(self), arrays));
+  });
+}
+
+PyObject* restore(PyTypeObject*, PyObject* arguments, PyObject*) {
+  PyObject *words, *spans, *arrays;
+  if (!PyArg_ParseTuple(arguments, "O!OS:TokenScores", &PyTuple_Type, &words, &spans, &arrays))
+    return nullptr;
+  return translating_errors([&] {
+    const size_t size = PyTuple_GET_SIZE(words);
+    if (size_t(PyBytes_GET_SIZE(arrays)) != size * kTokenBytes)
+      throw InputError("get a TokenScores from score_tokens()");
+    TokenScores& self =
+        allocate(size, Py_None, nullptr, py::make_tuple(py::handle(words), py::handle(spans)));
+    std::memcpy(self.ids().data(), PyBytes_AS_STRING(arrays), size * kTokenBytes);
+    return py::reinterpret_steal<py::object>(reinterpret_cast<PyObject*>(&self));
+  });
+}
+
+PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
+
 py::object wrap(py::handle model, const TextScorer& scorer, py::handle text, const Text& view,
                 const ScoredText& scored) {
   auto kept = py::reinterpret_borrow<py::object>(text);
   if (!is_string(text)) kept = std::holds_alternative<IdList>(view) ? py::tuple() : py::tuple(kept);
-  auto* const self = PyObject_NewVar(TokenScores, token_scores_type, scored.ids.size());
-  if (!self) throw py::error_already_set();
-  self->model = model.inc_ref().ptr();
-  self->text = kept.release().ptr();
-  self->scorer = &scorer;
+  TokenScores* const self = &allocate(scored.ids.size(), model, &scorer, std::move(kept));
   std::ranges::copy(scored.ids, self->ids().begin());
   std::ranges::copy(scored.log10_probs, self->log10_probs().begin());
   std::ranges::copy(scored.lengths, self->lengths().begin());
@@ -181,9 +220,11 @@ py::list score_tokens_batch(py::handle model, py::handle source, bool bos, bool 
 
 void register_token_scores(py::module_& module) {
   token_scores_type = add_plain_type(
-      module, "nextgram.TokenScores", sizeof(TokenScores), 3 * sizeof(uint32_t),
+      module, "nextgram.TokenScores", sizeof(TokenScores), kTokenBytes,
       {{Py_tp_doc, const_cast<char*>("A text's scores: one entry for each token, then </s>.")},
        {Py_tp_getset, attributes},
+       {Py_tp_methods, methods},
+       slot(Py_tp_new, restore),
        slot(Py_tp_dealloc, deallocate),
        slot(
            Py_tp_repr, +[](PyObject* self) { return get<describe>(self, nullptr); }),

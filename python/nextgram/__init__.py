@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from nextgram.errors import InputTypeError as InputTypeError
     from nextgram.errors import NextgramError as NextgramError
     from nextgram.errors import NextgramWarning as NextgramWarning
+    from nextgram.errors import UnknownTokenError as UnknownTokenError
     from nextgram.index.documents import AnyOf as AnyOf
     from nextgram.index.index import Index as Index
     from nextgram.index.overlap import overlap as overlap
@@ -61,6 +62,7 @@ _HOMES = {
     "State": "_core",
     "TokenScores": "_core",
     "Tokenizer": "text.tokenizer",
+    "UnknownTokenError": "errors",
     "Vocabulary": "_core",
     "WordScores": "model.word_scores",
     "attention_map": "analysis.attention_maps",

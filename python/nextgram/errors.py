@@ -5,7 +5,14 @@ import warnings
 from importlib import import_module
 from typing import Any
 
-from nextgram._core import FileError, FormatError, InputError, InputTypeError, NextgramError
+from nextgram._core import (
+    FileError,
+    FormatError,
+    InputError,
+    InputTypeError,
+    NextgramError,
+    UnknownTokenError,
+)
 
 __all__ = [
     "FileError",
@@ -16,6 +23,7 @@ __all__ = [
     "MissingFileError",
     "NextgramError",
     "NextgramWarning",
+    "UnknownTokenError",
     "check_integer",
     "check_number",
     "import_extra",
