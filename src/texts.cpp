@@ -9,6 +9,16 @@ bool is_mapping(py::handle object) {
   return PyType_HasFeature(Py_TYPE(object.ptr()), Py_TPFLAGS_MAPPING);
 }
 
+// What to do about something that was given as a text and is none.
+std::string_view remedy_for(py::handle object) {
+  if (object.is_none() || PyFloat_Check(object.ptr()) || type_name(object).ends_with("NAType"))
+    return "; drop missing values first, as with column.dropna()";
+  if (PyByteArray_Check(object.ptr())) return "; convert it with bytes(text)";
+  if (py::hasattr(object, "as_py")) return "; convert Arrow's values with column.to_pylist()";
+  if (py::hasattr(object, "__fspath__")) return "; to read files, pass ng.Corpus(paths)";
+  return "";
+}
+
 // A snapshot, which nothing can change while the GIL is released.
 py::tuple snapshot(py::handle iterable) {
   return py::tuple(py::reinterpret_borrow<py::object>(iterable));
@@ -110,10 +120,10 @@ Text Texts::view(py::handle text) {
     throw InputTypeError(kWhatATextIs, ", not a ", type_name(text),
                          "; pick its text, such as (record[\"text\"] for record in records)");
   }
-  if (!PySequence_Check(text.ptr()) || py::hasattr(text, "columns")) {
-    const bool is_missing = text.is_none() || PyFloat_Check(text.ptr());
-    throw InputTypeError(kWhatATextIs, ", not ", type_name(text),
-                         is_missing ? "; drop missing values first, as with column.dropna()" : "");
+  // A bytearray would pass for ids.
+  if (!PySequence_Check(text.ptr()) || PyByteArray_Check(text.ptr()) ||
+      py::hasattr(text, "columns")) {
+    throw InputTypeError(kWhatATextIs, ", not ", type_name(text), remedy_for(text));
   }
   if (py::isinstance<py::array>(text)) {
     const auto array = py::reinterpret_borrow<py::array>(text);

@@ -43,6 +43,14 @@ void register_vocabulary(py::module_& module) {
       .def("__getitem__", &tokens_of)
       .def("__getitem__", [](const Vocabulary& self,
                              int64_t id) { return to_str(self[checked_index(id, self.size())]); })
+      .def("__getitem__",
+           [](const Vocabulary&, py::handle key) -> py::str {
+             if (PyLong_Check(key.ptr())) throw py::index_error("the index is out of range");
+             throw InputTypeError("a vocabulary is indexed by one id or a slice, not ",
+                                  type_name(key),
+                                  is_string(key) ? "; for a token's id, use vocab.index(token)"
+                                                 : "; for many ids, use [vocab[i] for i in ids]");
+           })
       .def("__iter__", [](const Vocabulary& self) { return py::iter(all_tokens(self)); })
       .def("__contains__",
            [](const Vocabulary& self, py::handle token) { return find(self, token) != kNoWord; })

@@ -2,6 +2,7 @@
 
 import io
 import os
+import select
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +27,10 @@ Compression = Literal["gz", "bz2", "xz", "zst"]
 
 STANDARD_STREAM = "-"
 COMPRESSIONS: tuple[Compression, ...] = ("gz", "bz2", "xz", "zst")
+KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
+
+# A stream that is silent for this long may be waiting for our answer.
+_PAUSE_SECONDS = 0.005
 
 
 def checked_path(path: object) -> str:
@@ -110,6 +115,7 @@ class Decompressed(io.RawIOBase):
         self._name = name
         self._stored_size = regular_size(raw)
         self._size_read = 0
+        self._has_ended = False
         with file_errors("read", name):
             self._content = cast(io.BufferedReader, xopen(raw, "rb", threads=0))
 
@@ -140,6 +146,27 @@ class Decompressed(io.RawIOBase):
             data = self._content.read(size)
         self._size_read += len(data)
         return data
+
+    def read_arrived(self, size: int) -> bytes:
+        """`read`, but a pipe or a terminal gives what it has as soon as its writer pauses."""
+        if self._stored_size is not None or self._raw.seekable():
+            return self.read(size)
+        data = bytearray()
+        with self._damage_reported():
+            while len(data) < size and not self._has_ended:
+                if data and not self._more_arrives():
+                    break
+                part = self._content.read1(size - len(data))
+                self._has_ended = not part  # a terminal says so only once
+                data += part
+        self._size_read += len(data)
+        return bytes(data)
+
+    def _more_arrives(self) -> bool:
+        try:
+            return bool(select.select([self._raw], [], [], _PAUSE_SECONDS)[0])
+        except ValueError:  # it has no descriptor that can be watched
+            return True
 
     def peek(self) -> bytes:
         """Some of what will be read next."""
@@ -180,13 +207,21 @@ def open_output(
 
 
 def refuse_overwriting(output: str, inputs: Iterable[str]) -> None:
-    if output == STANDARD_STREAM or not os.path.isfile(output):
+    """Standard output counts too: a command that appends to its input would never end."""
+    if (written := _regular_file(output, sys.stdout)) is None:
         return
     for path in inputs:
-        with suppress(OSError):
-            status = os.fstat(sys.stdin.fileno()) if path == STANDARD_STREAM else os.stat(path)
-            if os.path.samestat(status, os.stat(output)):
-                raise InputError(f"{output} is also an input; choose another name for the output")
+        if (read := _regular_file(path, sys.stdin)) and os.path.samestat(read, written):
+            name = "standard output" if output == STANDARD_STREAM else output
+            raise InputError(f"{name} is also an input; choose another name for the output")
+
+
+def _regular_file(path: str, standard_stream: IO[str]) -> os.stat_result | None:
+    try:
+        status = os.stat(standard_stream.fileno() if path == STANDARD_STREAM else path)
+    except OSError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
 
 
 @contextmanager
@@ -194,7 +229,7 @@ def _open_destination(path: str) -> Iterator[IO[bytes]]:
     if path == STANDARD_STREAM:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
-    elif os.path.exists(path) and not os.path.isfile(path):
+    elif path.endswith(os.sep) or (os.path.exists(path) and not os.path.isfile(path)):
         with open(path, "wb") as device:
             yield device
     else:

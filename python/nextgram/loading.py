@@ -6,8 +6,9 @@ import re
 from typing import TYPE_CHECKING
 
 from nextgram import _core
-from nextgram.errors import InputError, warn
+from nextgram.errors import FormatError, InputError, warn
 from nextgram.files import (
+    KENLM_MAGIC,
     STANDARD_STREAM,
     Decompressed,
     StrPath,
@@ -29,6 +30,13 @@ if TYPE_CHECKING:
 
 _HUB_PREFIX = "hf:"
 _SAFETENSORS = re.compile(rb"(?s).{4}\0{4}\{")  # the size of a header, then its JSON
+_FOREIGN_FILES = {
+    KENLM_MAGIC: "this is a KenLM binary, which nextgram cannot read; use the ARPA file that it "
+    "was built from",
+    # It would parse as ARPA, but its probabilities are not yet interpolated.
+    b"iARPA": "this is IRSTLM's intermediate iARPA, not ARPA; convert it with IRSTLM's "
+    "compile-lm --text=yes",
+}
 
 
 def load(
@@ -130,6 +138,9 @@ def _read(path: str, job: Job, tokenizer: Tokenizer) -> "NgramModel | NeuralMode
         readinto = file.reporting_reader(job.progress)
         if file.starts_with(_core.MAGIC):
             return NgramModel(_core.ModelFile.read(readinto))
+        for opening, refusal in _FOREIGN_FILES.items():
+            if file.peek().lstrip().startswith(opening):
+                raise FormatError(refusal)
         if _SAFETENSORS.match(file.peek()):
             from nextgram.neural.model import NeuralModel
 

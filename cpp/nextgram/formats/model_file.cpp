@@ -1,6 +1,7 @@
 #include "nextgram/formats/model_file.h"
 
 #include "nextgram/base/error.h"
+#include "nextgram/formats/count_file.h"
 #include "nextgram/formats/size_section.h"
 #include "nextgram/formats/vocabulary_sections.h"
 #include "nextgram/model/hashed_sweep.h"
@@ -98,6 +99,8 @@ ModelFile::ModelFile(Image image) : container_(std::move(image)) {
     model_ = open_hashed_trie(container_);
   } else if (container_.kind() == PackedTrie::kName) {
     model_ = open_packed_trie(container_);
+  } else if (container_.kind() == kCountFileKind) {
+    throw FormatError("the file holds counts, not a model; train on it, or use load_counts");
   } else {
     throw FormatError("the file holds ", excerpt(container_.kind()),
                       ", which is not an n-gram model that this nextgram reads");

@@ -1,5 +1,7 @@
 """The `nextgram` command."""
 
+import errno
+import io
 import os
 import signal
 import sys
@@ -57,9 +59,18 @@ class _Commands(click.Group):
             except MemoryError as error:
                 raise click.ClickException("out of memory") from error
             except BrokenPipeError:
-                # Nobody reads the rest, so the flush at exit must not complain either.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                _discard_output()
                 ctx.exit(0)
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise
+                _discard_output()
+                raise click.ClickException(f"cannot write the output: {error.strerror}") from error
+
+
+def _discard_output() -> None:
+    """The rest cannot be written, so the flush at exit must not complain either."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -75,6 +86,10 @@ def command() -> None:
 
 
 def main() -> None:
-    # Unwinding removes partial files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Unwinding removes partial files. What nohup ignores stays ignored.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # UTF-8 in every locale, as inputs are
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     command(prog_name="nextgram")

@@ -83,7 +83,7 @@ def count(
     from nextgram.files import STANDARD_STREAM, open_output
     from nextgram.ngram.counts import DEFAULT_ORDER, Counts, count_corpus
     from nextgram.progress import running
-    from nextgram.text.token_stream import Tokenization
+    from nextgram.text.token_stream import Tokenization, files_read
 
     if as_json and top is None:
         raise click.UsageError("--json prints the most frequent n-grams, so it needs --top")
@@ -91,7 +91,7 @@ def count(
     saves = output is not None or top is None
     with (
         running(threads) as job,
-        open_output(path, inputs=corpus.paths, threads=job.threads)
+        open_output(path, inputs=files_read(corpus, options), threads=job.threads)
         if saves
         else nullcontext() as file,
     ):

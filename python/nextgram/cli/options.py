@@ -78,7 +78,14 @@ def corpus_argument(command: Command) -> Command:
     files = click.argument(
         "corpus", nargs=-1, metavar="[FILES]...", type=click.Path(allow_dash=True)
     )
-    return files(corpus_options("corpus")(command))
+
+    @functools.wraps(command)
+    def with_one_reader(**others: Any) -> None:
+        if others.get("model") == "-" and "-" in others["corpus"].paths:
+            raise click.UsageError("the model takes standard input, so give the text as a file")
+        command(**others)
+
+    return files(corpus_options("corpus")(with_one_reader))
 
 
 def tokenizer_options(default: str | None = None) -> Callable[[Command], Command]:

@@ -69,6 +69,7 @@ def predict(
     Example:
       nextgram predict model.ngm "one of the" -k 10
     """
+    from nextgram.files import STANDARD_STREAM, refuse_overwriting
     from nextgram.loading import load
     from nextgram.progress import running
 
@@ -78,6 +79,7 @@ def predict(
         raise click.UsageError("give either a CONTEXT or --input")
     if reads_input and from_standard_input and model == "-":
         raise click.UsageError("the model takes standard input, so give the context as an argument")
+    refuse_overwriting(STANDARD_STREAM, [model, *corpus.paths])
     lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
 
     def show(answers: Iterable[Predictions]) -> None:

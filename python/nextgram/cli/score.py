@@ -49,9 +49,11 @@ def score(
     Example:
       nextgram score model.ngm texts.txt
     """
+    from nextgram.files import STANDARD_STREAM, refuse_overwriting
     from nextgram.loading import load
     from nextgram.progress import running
 
+    refuse_overwriting(STANDARD_STREAM, [model, *corpus.paths])
     lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
     with running(threads) as job:
         for block in corpus.blocks(job.progress):

@@ -1,5 +1,6 @@
 """`nextgram train`."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -70,7 +71,9 @@ def train(
     from nextgram.ngram.training import estimate, open_model_output
     from nextgram.progress import running
 
+    if prune and any(path.isdigit() and not os.path.exists(path) for path in corpus.paths):
+        raise click.UsageError("join the counts of --prune with commas, as in --prune 0,0,1")
     method = Smoothing(smoothing, prune, **parameters)
-    with running(threads) as job, open_model_output(output, corpus, method, job) as file:
+    with running(threads) as job, open_model_output(output, corpus, options, method, job) as file:
         source, options = source_of(corpus, are_counts, options, job)
         estimate(source, order, options, method, job).write(file, output, job)

@@ -14,8 +14,7 @@ from nextgram.ngram.draft import Draft, is_arpa
 from nextgram.ngram.model import NgramModel, map_model
 from nextgram.ngram.smoothing import DEFAULT_SMOOTHING, Smoothing, check_exportable
 from nextgram.progress import Job, running
-from nextgram.text.corpus import paths_of
-from nextgram.text.token_stream import TokenOptions
+from nextgram.text.token_stream import TokenOptions, files_read
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -58,7 +57,7 @@ def train(
         if output is None:
             return NgramModel(estimate(corpus, order, options, method, job).build(job))
         path = checked_path(output)
-        with open_model_output(path, corpus, method, job) as file:
+        with open_model_output(path, corpus, options, method, job) as file:
             draft = estimate(corpus, order, options, method, job)
             draft.write(file, path, job)
         if is_arpa(path) or compression_of(path) or not os.path.isfile(path):
@@ -67,12 +66,12 @@ def train(
 
 
 def open_model_output(
-    path: str, source: Source, smoothing: Smoothing, job: Job
+    path: str, source: Source, options: TokenOptions, smoothing: Smoothing, job: Job
 ) -> AbstractContextManager[IO[bytes]]:
     """`open_output`, which first refuses what would fail only after the training."""
     if is_arpa(path):
         check_exportable(smoothing.name, "ARPA")
-    inputs = [] if isinstance(source, Counts) else paths_of(source)
+    inputs = [] if isinstance(source, Counts) else files_read(source, options)
     return open_output(path, inputs=inputs, threads=job.threads)
 
 

@@ -1,6 +1,7 @@
 """Corpora: where texts come from."""
 
 import codecs
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence, Sized
@@ -14,7 +15,7 @@ from nextgram.files import StrPath, checked_path, format_suffix, input_name
 from nextgram.progress import Progress
 from nextgram.text.decoding import read_chunks
 from nextgram.text.lines import READERS, Block, Chunks
-from nextgram.text.paths import expand
+from nextgram.text.paths import check_exists, expand
 
 if TYPE_CHECKING:
     from nextgram.text.records import Records
@@ -88,6 +89,8 @@ class Corpus:
 
     def blocks(self, progress: Progress, with_fields: bool = False) -> Iterator[Block]:
         """Stream the texts. A record without one is an error."""
+        for path in self.paths:  # a slip in the last name should not wait for the other files
+            check_exists(path)
         for path in self.paths:
             if self.format_of(path) == "text":
                 yield from self._plain_blocks(path, progress)
@@ -118,18 +121,19 @@ class Corpus:
         return read_table(chunks, name, field)
 
     def _plain_blocks(self, path: str, progress: Progress) -> Iterator[Block]:
-        start, chunks = self._open(path, progress)
-        may_be_records = self.format is None and self.unit == "line" and start.startswith(b'{"')
+        start, chunks = self._open(path, progress, promptly=True)
+        may_be_records = self.format is None and self.unit == "line" and start.startswith(b"{")
         if may_be_records and _is_record(start.partition(b"\n")[0]):
             raise InputError(
-                f"{input_name(path)} looks like JSON Lines; name its text with field='text' or "
-                "--field text, or read its raw lines with format='text' or --format text"
+                f"{input_name(path)} looks like JSON Lines; name its text's field, as in "
+                "field='text' or --field text, or read its raw lines with format='text' or "
+                "--format text"
             )
         return READERS[self.unit](chunks, input_name(path))
 
-    def _open(self, path: str, progress: Progress) -> tuple[bytes, Chunks]:
+    def _open(self, path: str, progress: Progress, promptly: bool = False) -> tuple[bytes, Chunks]:
         """A file's first chunk, and all of its chunks."""
-        chunks = read_chunks(path, self.encoding, self.errors, progress)
+        chunks = read_chunks(path, self.encoding, self.errors, progress, promptly)
         first = list(islice(chunks, 1))
         return first[0][1] if first else b"", chain(first, chunks)
 
@@ -145,7 +149,10 @@ class Corpus:
 
 
 def _is_record(line: bytes) -> bool:
-    return b'"text":' in line and line.rstrip().endswith(b"}")
+    try:
+        return bool(json.loads(line))
+    except (ValueError, RecursionError):
+        return False
 
 
 def as_corpus(corpus: CorpusLike) -> "Corpus | Iterable[Text]":
@@ -154,8 +161,8 @@ def as_corpus(corpus: CorpusLike) -> "Corpus | Iterable[Text]":
         return Corpus(corpus)
     if not isinstance(corpus, Corpus):
         _core.check_iterable_of_texts(corpus)
-        if isinstance(corpus, list | tuple) and corpus and all(map(_is_path, corpus)):
-            raise InputError("these are paths, not texts; to read the files, pass ng.Corpus(paths)")
+        if isinstance(corpus, list | tuple):  # others may be good for one pass only
+            _unless_paths(iter(corpus))
     return corpus
 
 
@@ -178,9 +185,21 @@ def _is_path(text: object) -> bool:
     return isinstance(text, os.PathLike) or (isinstance(text, str) and os.path.isfile(text))
 
 
+def _unless_paths(texts: Iterator[Text]) -> Iterator[Text]:
+    """The same texts, refused if every one of them names a file."""
+    seen = []
+    for text in texts:
+        seen.append(text)
+        if not _is_path(text):
+            return chain(seen, texts)
+    if seen:
+        raise InputError("these are paths, not texts; to read the files, pass ng.Corpus(paths)")
+    return texts
+
+
 def _gather(texts: Iterable[Text], progress: Progress) -> Iterator[Block]:
     total = len(texts) if isinstance(texts, Sized) else None
-    remaining = iter(texts)
+    remaining = _unless_paths(iter(texts))
     done = 0
     while block := _core.Texts.take(remaining, _BLOCK_SIZE):
         yield Block(block, None, range(done + 1, done + 1 + len(block)), counted_in="text")

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.files import Decompressed, input_name, open_raw
+from nextgram.files import KENLM_MAGIC, Decompressed, input_name, open_raw
 from nextgram.progress import Progress
 
 _FIRST_READ = 1 << 16
 _LARGEST_READ = 1 << 21
+_TAR_MAGICS = (b"ustar\0", b"ustar  \0")
 
 
 class _Transcoder:
@@ -31,17 +32,21 @@ class _Transcoder:
 
 
 def read_chunks(
-    path: str, encoding: str, errors: str, progress: Progress
+    path: str, encoding: str, errors: str, progress: Progress, promptly: bool = False
 ) -> Iterator[tuple[int, bytes]]:
-    """Each chunk, after the number of its first line. Only the last may lack a final newline."""
+    """Each chunk, after the number of its first line. Only the last may lack a final newline.
+
+    With `promptly`, lines from a pipe or a terminal come without waiting for a chunk to fill.
+    """
     name = input_name(path)
     transcode = _Transcoder(encoding, errors)
     line = 1
     unfinished: list[bytes] = []
     with open_raw(path) as raw:
         file = Decompressed(raw, name)
+        read = file.read_arrived if promptly else file.read
         size = _FIRST_READ
-        data = file.read(size)
+        data = read(size)
         _refuse_other_files(data, name, encoding)
         while True:
             try:
@@ -58,7 +63,7 @@ def read_chunks(
             unfinished.append(text[end:])
             file.report("reading", progress)
             size = min(4 * size, _LARGEST_READ)
-            data = file.read(size)
+            data = read(size)
     last = b"".join([*unfinished, text])
     if line == 1:
         # Only in a file with no \n at all does \r end lines, as on old Macs.
@@ -77,9 +82,9 @@ def remedy(choices: str) -> str:
 
 def _refuse_other_files(start: bytes, name: str, encoding: str) -> None:
     is_arpa = start.split(maxsplit=2)[:2] == [b"\\data\\", b"ngram"]
-    if is_arpa or start.startswith((_core.MAGIC, b"mmap lm http://kheafield.com/code")):
+    if is_arpa or start.startswith((_core.MAGIC, KENLM_MAGIC)):
         raise InputError(f"{name} is a model, not a corpus; load it, or check the arguments' order")
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or start.startswith(_TAR_MAGICS, 257):
         raise InputError(f"{name} is a workbook or an archive; save it as CSV, or unpack it")
     # Without its byte-order mark, English in UTF-16 is valid UTF-8.
     if len(start) >= 8 and codecs.lookup(encoding).name.startswith("utf-8"):

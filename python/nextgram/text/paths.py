@@ -26,6 +26,19 @@ def expand(path: str) -> list[str]:
     return list(dict.fromkeys(files))  # "**" matches both a folder and what is in it
 
 
+def check_exists(path: str) -> None:
+    if path == STANDARD_STREAM:
+        return
+    with file_errors("read", path):
+        try:
+            os.stat(path)
+        except OSError as error:
+            if len(path.split()) > 1 and not re.search(r"\.\w+$", path):
+                hint = "if this is the text itself, pass it in a list or on standard input"
+                error.strerror = f"{error.strerror}; {hint}"
+            raise
+
+
 def _files_in(path: str, above: tuple[str, ...]) -> Iterator[str]:
     if path == STANDARD_STREAM or not os.path.isdir(path):
         yield path

@@ -13,6 +13,7 @@ from nextgram.text.tokenizer import TokenizerLike, as_tokenizer
 from nextgram.text.word_lists import read_word_list
 
 _LARGEST_COUNT = 2**63 - 1
+_OF_CORPUS = ("field", "unit", "format", "encoding", "errors")
 
 
 class TokenOptions(TypedDict, total=False):
@@ -45,7 +46,11 @@ class Tokenization:
         min_count: int = 1,
         max_vocab: int | None = None,
         vocab: StrPath | Iterable[str] | None = None,
+        **unknown: object,
     ) -> None:
+        for name in unknown:
+            remedy = f"; pass ng.Corpus(path, {name}=...) as the corpus"
+            raise InputTypeError(f"there is no option {name!r}{remedy * (name in _OF_CORPUS)}")
         self.tokenizer = as_tokenizer(tokenizer, lowercase, normalize)
         self._min_count = check_integer("min_count", min_count, 0, _LARGEST_COUNT)
         self._max_vocab = max_vocab
@@ -78,6 +83,13 @@ class Tokenization:
                 f"the first is in {first_marker}"
             )
         return builder.finish(job, self._min_count, self._max_vocab, self._fixed)
+
+
+def files_read(corpus: CorpusLike, options: TokenOptions) -> list[str]:
+    """The files that an output must not replace."""
+    vocab = options.get("vocab")
+    word_lists = [checked_path(vocab)] if isinstance(vocab, str | os.PathLike) else []
+    return paths_of(corpus) + word_lists
 
 
 def empty_corpus_error(corpus: CorpusLike) -> InputError:
