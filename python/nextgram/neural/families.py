@@ -12,6 +12,7 @@ from nextgram import _core
 from nextgram.neural.batch import Floats
 from nextgram.neural.config import Config
 from nextgram.neural.gradients import Weights
+from nextgram.neural.workers import Workers
 
 Settings = Mapping[str, Any]
 Read = Callable[[str], Floats]
@@ -65,6 +66,9 @@ def _gpt2_weights(config: Config, read: Read) -> Weights:
         _core.transpose(stored, weight := np.empty(stored.shape[::-1], np.float32))
         return weight
 
+    def read_block(layer: int, threads: int) -> Weights:
+        return _layers(read_transposed, block, f"layers.{layer}.", f"h.{layer}.")
+
     block = {
         "attention_norm": "ln_1",
         "attention.qkv": "attn.c_attn",
@@ -74,8 +78,9 @@ def _gpt2_weights(config: Config, read: Read) -> Weights:
         "mlp.contract": "mlp.c_proj",
     }
     weights = {"embeddings": read("wte.weight"), "positions": read("wpe.weight")}
-    for layer in range(config.layers):
-        weights |= _layers(read_transposed, block, f"layers.{layer}.", f"h.{layer}.")
+    with Workers(_core.engine_threads()) as workers:
+        for block_weights in workers.map(read_block, range(config.layers)):
+            weights |= block_weights
     weights |= _layers(read, {"norm": "ln_f"})
     weights["output.bias"] = np.zeros(len(weights["embeddings"]), np.float32)
     if not config.tied:

@@ -16,13 +16,14 @@ from safetensors import SafetensorError, safe_open
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, MissingFileError, import_extra
 from nextgram.files import StrPath, checked_path, file_errors, naming_file
-from nextgram.neural.batch import Floats
+from nextgram.neural.batch import Floats, Ints
 from nextgram.neural.config import Config
 from nextgram.neural.families import FAMILIES, Family, Read, Settings
 from nextgram.neural.gradients import Weights
 from nextgram.neural.model import NeuralModel
 from nextgram.neural.network import IMPOSSIBLE_LOGIT, Network
 from nextgram.neural.windows import BEGIN, MASK, UNKNOWN
+from nextgram.neural.workers import Workers
 from nextgram.text.tokenizer import Tokenizer
 
 _BY_TOKEN = ("embeddings", "output.weight", "output.bias")
@@ -158,7 +159,7 @@ def _adopt_vocabulary(
     vocab = _core.Vocabulary([f"{w} (unused)" if w in ("<s>", "</s>") else w for w in words])
     for name in _BY_TOKEN:
         if name in weights:
-            weights[name] = weights[name][rows]
+            weights[name] = _take_rows(weights[name], np.array(rows))
     # A row that stands in two places must be predicted in only one.
     if not has_unknown:
         weights["output.bias"][UNKNOWN] += IMPOSSIBLE_LOGIT
@@ -166,6 +167,17 @@ def _adopt_vocabulary(
         weights["output.bias"][BEGIN] += IMPOSSIBLE_LOGIT
     mask_id = None if causal else vocab.index(MASK)
     return vocab, replace(config, vocab_size=len(vocab), mask_id=mask_id)
+
+
+def _take_rows(table: Floats, rows: Ints) -> Floats:
+    """`table[rows]`, on every core: touching the new memory is most of the time to load a model."""
+    taken = np.empty((len(rows), *table.shape[1:]), np.float32)
+    with Workers(_core.engine_threads()) as workers:
+        workers.map(
+            lambda part, _: table.take(rows[part], 0, taken[part], "clip"),
+            [slice(first, first + 4096) for first in range(0, len(rows), 4096)],
+        )
+    return taken
 
 
 def _marker_row(pieces: list[str], settings: Settings, marker: str) -> int:
