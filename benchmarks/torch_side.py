@@ -73,7 +73,7 @@ class WordModel(nn.Module):
 
     def __init__(self, path, dropout=0.0):
         super().__init__()
-        weights = load_file(path)
+        weights = {name: t for name, t in load_file(path).items() if t.is_floating_point()}
         self.embeddings = nn.Parameter(weights["embeddings"])
         self.bias = nn.Parameter(weights["output.bias"])
         self.body = (Transformer if "positions" in weights else Lstm)(weights, dropout)

@@ -4,7 +4,7 @@
 
 A 5-gram sees only "the students opened their". So does GPT-2 when it is given the last four words;
 given them all, it also sees the proctor. The 5-gram trains on CORPUS, or else on the
-Penn Treebank. Needs `pip install 'nextgram[hf]' treebank`.
+Penn Treebank, which never has "exams". Needs `pip install 'nextgram[hf]' treebank`.
 """
 
 import argparse
@@ -30,19 +30,24 @@ def main() -> None:
 
     last_four = " ".join(CONTEXT.split()[-4:])
     print(f"{CONTEXT} ___\n")
-    print(f"{'':24}{WORDS[0]:>10}{WORDS[1]:>10}{'ratio':>8}  likeliest")
+    print(f"{'':24}{WORDS[0]:>10}{WORDS[1]:>10}  likeliest")
     for label, model, context, space in [
         ("5-gram", ngram, CONTEXT, ""),
         ("GPT-2, last four words", gpt2, last_four, " "),
         ("GPT-2, all the words", gpt2, CONTEXT, " "),
     ]:
-        first, second = (model.prob(space + word, context) for word in WORDS)
-        guesses = model.predict(context, k=4, unk=False)
-        likeliest = ", ".join(model.tokenizer.join([token]).strip() for token, _ in guesses)
-        print(f"{label:24}{first:10.2e}{second:10.2e}{first / second:8.1f}  {likeliest}")
-    for word in WORDS:
-        if word not in ngram.vocab:
-            print(f'\nThe 5-gram has never seen "{word}": its figure is that of any unknown word.')
+        probs = [
+            None
+            if model.score_tokens(space + word).oov.any()
+            else model.prob(space + word, context)
+            for word in WORDS
+        ]
+        cells = "".join(
+            f"{'unknown' if prob is None else format(prob, '.2e'):>10}" for prob in probs
+        )
+        guesses = [token for token, _ in model.predict(context, k=5, unk=False) if token != "</s>"]
+        likeliest = ", ".join(model.tokenizer.join([token]).strip() for token in guesses[:4])
+        print(f"{label:24}{cells}  {likeliest}")
 
 
 if __name__ == "__main__":

@@ -87,10 +87,9 @@ def test_notes_name_the_models_with_an_advantage(train, test, models, monkeypatc
     monkeypatch.setattr(accuracy, "SAMPLED_TOKENS", 100)
     doubtful = {
         "lower": ng.train(train, order=2, lowercase=True),
-        "stupid": ng.train(train, order=2),
+        "stupid": ng.train(train, order=2, smoothing="stupid-backoff"),
         "mix": models["mix"],
     }
-    doubtful["stupid"]._not_normalised = "its scores do not sum to 1"
     result = ng.compare(doubtful, test)
     assert "lower ignores case" in str(result)
     assert "stupid has no true perplexity" in str(result)

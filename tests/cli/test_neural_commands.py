@@ -66,6 +66,13 @@ def test_a_mistake_is_refused_before_training(tmp_path, options, message):
     assert [path.name for path in tmp_path.iterdir()] == ["text.txt"]
 
 
+@pytest.mark.filterwarnings("ignore:.*diverged")
+def test_a_diverged_run_fails_and_spares_the_old_model(net, tmp_path):
+    result = run("neural", "train", "text.txt", "-o", "net", "--learning-rate", 1e9, status=1)
+    assert "not written" in result.stderr
+    assert (tmp_path / "net").read_bytes() == net.to_bytes()
+
+
 def test_ctrl_c_saves_the_model():
     announce = (
         "import nextgram.cli, nextgram.progress as p\n"
@@ -86,6 +93,7 @@ def test_other_commands_take_a_neural_model(net):
     report = json.loads(run("eval", "net", "text.txt", "--json").stdout)
     assert report["perplexity"] == pytest.approx(net.evaluate("text.txt").perplexity)
     assert json.loads(run("info", "net", "--json").stdout)["parameters"] == net.parameters
+    assert "a model, not a corpus" in run("compare", "net", "net", status=1).stderr
     assert "ok" in run("verify", "net").stdout
     assert "needs an n-gram model" in run("convert", "net", "-o", "a.arpa", status=1).stderr
 

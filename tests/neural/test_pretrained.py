@@ -51,6 +51,12 @@ def test_bert_gives_the_log_probabilities_of_transformers(name, expected):
     assert math.log(guesses["stopped"]) == pytest.approx(expected[-2], abs=1e-3)
 
 
+def test_gpt2_refuses_tokens_that_it_lacks(gpt2):
+    for call in (lambda: gpt2.score(["The", "proctor"]), lambda: gpt2.advance(gpt2.start(), " a")):
+        with pytest.raises(ng.InputError, match="as one str"):
+            call()
+
+
 def test_the_word_boundary_correction_follows_its_equation(gpt2):
     words = ["The", " proctor's", " clock", " stopped."]
     begins_word = np.array([token.startswith("Ġ") for token in gpt2.vocab])

@@ -25,7 +25,7 @@ def stop_at(step, how):
     def callback(record):
         if record["step"] == step and how == "interrupt":
             raise KeyboardInterrupt
-        return record["step"] == step
+        return np.equal(record["step"], step)
 
     return callback
 
@@ -122,6 +122,22 @@ def test_stopping_a_run_keeps_the_best_weights(train_small, overfitting, how):
     assert len(net.history) == 35
     assert how in net.history.stopped
     assert_has_the_best_weights(net, overfitting["valid"])
+
+
+@pytest.mark.parametrize("how", ["interrupt", "callback"])
+def test_stopping_before_any_evaluation_keeps_what_was_learned(small, texts, how):
+    start = small("lstm")
+    tuned = ng.neural.train(texts, init=start, valid=texts, threads=1, callback=stop_at(9, how))
+    assert tuned.history.kept_step == 9
+    assert tuned.evaluate(texts).perplexity < start.evaluate(texts).perplexity
+
+
+def test_a_failing_callback_leaves_a_checkpoint(train_small, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        train_small(checkpoint=tmp_path / "run", callback=lambda record: 1 / (7 - record["step"]))
+    steps = []
+    train_small(checkpoint=tmp_path / "run", callback=lambda record: steps.append(record["step"]))
+    assert steps[0] == 8
 
 
 def test_a_loss_that_turns_nan_stops_with_the_best_weights(train_small, overfitting, monkeypatch):
@@ -253,6 +269,7 @@ def test_the_vocabulary_is_capped_unless_told_otherwise(train_small, texts, monk
         ({"batchsize": 4}, "no option 'batchsize'; try batch_size"),
         ({"corpus": ["", " "]}, "is empty"),
         ({"valid": []}, "is empty"),
+        ({"valid": 0.1}, "valid must be a corpus"),
         ({"init": 3}, "init must be a neural model"),
         ({"callback": 3}, "callback must be"),
     ],

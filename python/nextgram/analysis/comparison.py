@@ -128,7 +128,7 @@ class Comparison:
                     f"{'~' * row.accuracy_is_sampled}{row.accuracy:.1%}{group}",
                     f"{row.oov_rate:.1%}",
                     "-" if row.parameters is None else f"{row.parameters:,}",
-                    "-" if row.nbytes is None else f"{row.nbytes / 1e6:,.1f} MB",
+                    "-" if row.nbytes is None else _size(row.nbytes),
                     f"{float(f'{row.tokens_per_second:.3g}'):,.0f}",
                 ]
             )
@@ -156,6 +156,10 @@ class Comparison:
         ]
         notes = [textwrap.fill(note, 100) for note in self.notes]
         return "\n".join([*lines, *([""] if notes else []), *notes])
+
+
+def _size(nbytes: int) -> str:
+    return f"{nbytes / 1e6:,.1f} MB" if nbytes >= 1e6 else f"{nbytes / 1e3:.1f} kB"
 
 
 def _check_models(models: Mapping[str, LanguageModel]) -> None:

@@ -44,7 +44,10 @@ def require_extras() -> None:
 def render(comparison: Comparison) -> str:
     require_extras()
     texts, speller = _some_texts(comparison.texts), Speller(comparison.texts)
-    words = {name: _words(model, texts, speller) for name, model in comparison.models.items()}
+    words = {
+        name: _words(model, texts, speller, comparison.threads)
+        for name, model in comparison.models.items()
+    }
     counts = Counter(word for text in comparison.texts for word in text.split())
     shown = sorted(range(len(texts)), key=lambda i: len(texts[i].split()) < 8)[:_SAMPLES]
     template = (files("nextgram.analysis") / "comparison.html").read_text(encoding="utf-8")
@@ -77,9 +80,11 @@ def _some_texts(texts: list[str]) -> list[str]:
     return chosen
 
 
-def _words(model: LanguageModel, texts: list[str], speller: Speller) -> list[list[Word]]:
+def _words(
+    model: LanguageModel, texts: list[str], speller: Speller, threads: int | None
+) -> list[list[Word]]:
     scored = []
-    for text, scores in zip(texts, model.score_words_batch(texts), strict=True):
+    for text, scores in zip(texts, model.score_words_batch(texts, threads=threads), strict=True):
         assert scores.offsets is not None
         bits, starts = scores.surprisal.tolist(), scores.offsets[:, 0].tolist()
         for start, spelling in speller.unknown_words(model, text):
@@ -103,8 +108,8 @@ def _frequency_chart(words: dict[str, list[list[Word]]], counts: Counter[str]) -
     axes, bands = _new_axes(), set[int]()
     for number, texts in enumerate(words.values()):
         by_band = defaultdict(list)
-        for word in (word for text in texts for word in text):
-            by_band[(max(counts[word.text], 1).bit_length() - 1) // 2].append(word.bits)
+        for word in (word for text in texts for word in text if word.text in counts):
+            by_band[(counts[word.text].bit_length() - 1) // 2].append(word.bits)
         bands |= by_band.keys()
         means = [fmean(by_band[band]) for band in sorted(by_band)]
         axes.plot(sorted(by_band), means, **_style(number))

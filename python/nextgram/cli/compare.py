@@ -46,12 +46,12 @@ def compare(
     with open_output(html, inputs=inputs) if html else nullcontext() as file:
         loaded = {label: load(source, threads=threads) for label, source in sources.items()}
         result = comparison.compare(loaded, corpus, threads=threads)
-        if as_json:
+        if as_json and html != "-":
             rows = [
                 {name: json_value(value) for name, value in vars(row).items()} for row in result
             ]
             click.echo(json.dumps({"models": rows, "notes": result.notes}))
-        else:
+        elif html != "-":
             click.echo(result)
         if file:
             file.write(result.to_html().encode(errors="replace"))

@@ -110,6 +110,8 @@ def train(
             for path in (output, log, plot)
         )
         net = neural.train(corpus, **options, **settings)
+        if net.history.diverged and not net.history.kept_step:
+            raise click.ClickException(f"nothing was learned, so {output} was not written")
         assert model_file
         model_file.write(net.to_bytes())
         if log_file:
@@ -129,3 +131,5 @@ def train(
     if best and net.config.mask_id is None:
         record["held_out_perplexity"] = math.exp(min(best["valid_loss"], 700))
     print_record(record, as_json)
+    if net.history.diverged:
+        raise SystemExit(1)

@@ -1,5 +1,6 @@
 """`nextgram surprisal`."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -67,12 +68,15 @@ def surprisal(
     Example:
       nextgram surprisal model.ngm stimuli.csv --field sentence -o words.csv
     """
+    from nextgram.errors import warn
     from nextgram.files import open_output
     from nextgram.loading import load
     from nextgram.progress import running
     from nextgram.text.table_writer import write_rows
 
     lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
+    if lm._no_next_token:
+        warn("a masked model sees both sides of a word, so these figures are pseudo-surprisals")
     with running(threads) as job, open_output(output, inputs=[model, *corpus.paths]) as file:
         # The header needs every record's fields, so the texts are all read first.
         items = [item for block in corpus.blocks(job.progress, True) for item in _items(block)]
@@ -104,7 +108,7 @@ def surprisal(
 def _items(block: "Block") -> Iterator[tuple[Any, dict[str, Any]]]:
     """Each text as it looks in its cell, and the fields to keep."""
     texts = [
-        text.translate(_PLAIN_SPACES).strip() if isinstance(text, str) else text
+        re.sub(" +", " ", text.translate(_PLAIN_SPACES)).strip() if isinstance(text, str) else text
         for text in block.texts.tolist()
     ]
     if block.records is None:

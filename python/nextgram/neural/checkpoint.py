@@ -66,7 +66,7 @@ class Checkpoint:
         }
 
     def write(self, state: RunState) -> None:
-        counters = [state.best_loss, state.setbacks, state.checked_step]
+        counters = [state.best_loss, state.setbacks, state.checked_step, state.history.kept_step]
         tensors: Tensors = {
             **state.tensors(),
             "history": as_tensor(json.dumps(state.history).encode()),
@@ -86,7 +86,8 @@ class Checkpoint:
                 for name, tensor in state.tensors().items():
                     tensor[...] = tensors[name]
                 state.history.extend(json.loads(tensors["history"].tobytes()))
-                state.best_loss, state.setbacks, state.checked_step = description["counters"]
+                *counters, state.history.kept_step = description["counters"]
+                state.best_loss, state.setbacks, state.checked_step = counters
                 return True
         raise InputError(
             f"{self._path} is the checkpoint of a run with another {', '.join(changed)}; "

@@ -26,6 +26,9 @@ class History(list[Record]):
 
     stopped: str = ""
     """Why training ended."""
+    diverged: bool = False
+    kept_step: int = 0
+    """The step after which the model's weights were kept; 0 for the initial ones."""
 
     @property
     def evaluations(self) -> list[Record]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from time import perf_counter
 
 import numpy as np
@@ -67,9 +68,8 @@ def held_out_loss(network: Network, valid: Examples, workers: Workers) -> float:
         with np.errstate(all="ignore"):
             return float(network.score(whole.subset(chosen), threads)[0].sum(dtype=np.float64))
 
-    return -sum(workers.map(score, buckets(valid.lengths, workers.threads))) / len(
-        whole.target_rows
-    )
+    log_probs = workers.map(score, buckets(valid.lengths, workers.threads))
+    return -sum(log_probs) / len(whole.target_rows)
 
 
 class _Diverged(Exception):
@@ -103,14 +103,21 @@ class _Run:
             reason = "interrupted"
         except _Diverged as cause:
             self._restore_best()
+            state.history.diverged = True
+            kept = "best weights so far" if state.history.kept_step else "initial weights"
             reason = (
-                f"{cause}: training diverged, so it stopped and kept the best weights so far. "
+                f"{cause}: training diverged, so it stopped and kept the {kept}. "
                 f"Try a learning_rate below {self.recipe.learning_rate:g}"
             )
             warn(reason)
             return reason
-        if saved and self._between_steps:
-            saved.write(state)
+        finally:  # also when the callback raises
+            if saved and self._between_steps and not state.history.diverged:
+                saved.write(state)
+        if state.history and "valid_loss" not in state.history[-1]:
+            # The steps since the last evaluation get their chance, unless a second Ctrl-C comes.
+            with suppress(KeyboardInterrupt, _Diverged):
+                self._evaluate(state.history[-1])
         if state.best_loss < math.inf:
             self._restore_best()
         return reason
@@ -126,7 +133,8 @@ class _Run:
                 saved.write(state)
             expected = schedule.expected_steps(state.step, state.seconds)
             bar("training", state.step, expected, " steps", self._summary())
-            if callback and callback(dict(record)) is True:
+            answer = callback(dict(record)) if callback else None
+            if answer is True or answer is np.True_:  # a logger may return anything else
                 return "stopped by the callback"
         return "finished" if state.step >= schedule.steps else "reached max_minutes"
 
@@ -181,6 +189,7 @@ class _Run:
             state.best_loss, state.setbacks = loss, 0
         elif not all(np.isfinite(weight).all() for weight in state.weights.values()):
             raise _Diverged(f"the weights overflowed by step {state.step}")
+        state.history.kept_step = state.step
         state.best_weights = {name: weight.copy() for name, weight in state.weights.items()}
 
     def _restore_best(self) -> None:

@@ -87,12 +87,9 @@ class NeuralModel(LanguageModel):
 
     def description(self) -> dict[str, object]:
         """What `nextgram info` prints."""
-        sizes = [
-            "dim",
-            "layers",
-            "context",
-            *(["heads"] if self.network.architecture.attends else []),
-        ]
+        sizes = ["dim", "layers", "context"]
+        if self.network.architecture.attends:
+            sizes.append("heads")
         return {
             "arch": self.config.arch,
             **{name: getattr(self.config, name) for name in sizes},

@@ -16,6 +16,7 @@ from nextgram.neural.batch import Batch, Floats
 from nextgram.neural.config import Config
 from nextgram.neural.gradients import Weights
 from nextgram.neural.layers import ZERO, Initial, Pass, WeightSource
+from nextgram.neural.windows import UNKNOWN
 
 MAX_PARAMETERS = 2_000_000_000
 IMPOSSIBLE_LOGIT = -230.0
@@ -104,6 +105,14 @@ class Network:
     @property
     def parameters(self) -> int:
         return sum(weight.size for weight in self.weights.values())
+
+    def require_scorable(self, has_unknown: bool) -> None:
+        """GPT-2 has no `<unk>`, so a figure for one would be nonsense."""
+        if has_unknown and self.weights["output.bias"][UNKNOWN] < IMPOSSIBLE_LOGIT / 2:
+            raise InputError(
+                "this model has no <unk>, and a token given to it is not in its vocabulary; "
+                "give the text as one str, or split it with the model's tokenizer.split"
+            )
 
     def start_pass(self, batch: Batch, **options: Any) -> Pass:
         """A pass with these weights. `options` are further fields of `Pass`."""

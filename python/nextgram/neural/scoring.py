@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from nextgram.neural.batch import Floats, Ints, even_ranges, offsets_of
 from nextgram.neural.network import Network
-from nextgram.neural.windows import BEGIN, END, Stream, Windows
+from nextgram.neural.windows import BEGIN, END, UNKNOWN, Stream, Windows
 from nextgram.neural.workers import Workers
+from nextgram.progress import Progress
 
 LOG10_E = math.log10(math.e)
 
@@ -48,6 +50,7 @@ def score_ids(
 
     A masked network gives each token's probability when it alone is hidden, and skips `</s>`.
     """
+    network.require_scorable(bool((ids == UNKNOWN).any()))
     config, openings = network.config, offsets[:-1]
     bare = ids[openings] < 0
     stream = Stream(np.where(ids < 0, BEGIN, ids).astype(np.int64), openings + bare, offsets[1:])
@@ -65,6 +68,7 @@ def score_ids(
         windows = part[0].subset(part[1])
         scores[:, windows.predicted_places()] = network.score(windows.batch(), threads, marked)
 
-    with Workers(threads) as workers:
-        workers.map(score, [(g, chosen) for g in groups for chosen in buckets(g.lengths, threads)])
+    parts = [(group, chosen) for group in groups for chosen in buckets(group.lengths, threads)]
+    with Workers(threads) as workers, closing(Progress()) as progress:
+        workers.map(score, parts, lambda done: progress("scoring", done, len(parts)))
     return Scores(scores[0] * np.float32(LOG10_E), scores[1], scores[2])

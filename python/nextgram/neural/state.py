@@ -12,7 +12,7 @@ from nextgram.neural.batch import Batch, Floats, even_ranges, offsets_of
 from nextgram.neural.cache import Cache
 from nextgram.neural.network import Network
 from nextgram.neural.scoring import LOG10_E
-from nextgram.neural.windows import BEGIN, window_start
+from nextgram.neural.windows import BEGIN, UNKNOWN, window_start
 
 _MOST_ROWS = 2048
 
@@ -41,6 +41,7 @@ class NeuralState:
     def followed_by(self, network: Network, ids: Sequence[int]) -> NeuralState:
         """Requires at least one id."""
         self._belong_to(network)
+        network.require_scorable(UNKNOWN in ids)
         tokens = (*self._tokens, *ids)
         start = window_start(len(tokens) - 1, network.config.context)
         following = NeuralState(tokens[start:], self._reach)

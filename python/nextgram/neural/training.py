@@ -63,6 +63,10 @@ def train(
             `Recipe`), and the tokenizer and vocabulary, as for `nextgram.train`.
     """
     shape, settings, tokens = _sorted_options(options)
+    if isinstance(valid, int | float) and valid is not False:
+        raise InputTypeError(
+            f"valid must be a corpus, None to hold text out, or False, not {valid}"
+        )
     if checkpoint is not None:
         inputs = [*paths_of(corpus), *(paths_of(valid) if _is_given(valid) else [])]
         refuse_overwriting(checked_path(checkpoint), inputs)

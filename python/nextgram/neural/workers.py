@@ -47,13 +47,20 @@ class Workers:
     def __enter__(self) -> Workers:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+    def __exit__(self, kind: object, *exception: object) -> None:
+        self._pool.shutdown(wait=kind is None, cancel_futures=True)  # Ctrl-C waits for no batch
 
-    def map(self, work: Callable[[Item, int], Result], items: Sequence[Item]) -> list[Result]:
+    def map(
+        self,
+        work: Callable[[Item, int], Result],
+        items: Sequence[Item],
+        on_done: Callable[[int], None] = lambda count: None,
+    ) -> list[Result]:
         """`work` also gets the threads that it may use itself: all of them for a lone item."""
-        if len(items) == 1 or self.threads == 1:
-            with blas_threads(self.threads):
-                return [work(item, self.threads) for item in items]
-        with blas_threads(1):
-            return list(self._pool.map(lambda item: work(item, 1), items))
+        alone, results = len(items) == 1 or self.threads == 1, []
+        each = self.threads if alone else 1
+        with blas_threads(each):
+            for result in (map if alone else self._pool.map)(lambda item: work(item, each), items):
+                results.append(result)
+                on_done(len(results))
+        return results

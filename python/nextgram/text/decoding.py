@@ -82,7 +82,8 @@ def remedy(choices: str) -> str:
 
 def _refuse_other_files(start: bytes, name: str, encoding: str) -> None:
     is_arpa = start.split(maxsplit=2)[:2] == [b"\\data\\", b"ngram"]
-    if is_arpa or start.startswith((_core.MAGIC, KENLM_MAGIC)):
+    is_safetensors = start[4:10] == b'\0\0\0\0{"'
+    if is_arpa or is_safetensors or start.startswith((_core.MAGIC, KENLM_MAGIC)):
         raise InputError(f"{name} is a model, not a corpus; load it, or check the arguments' order")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or start.startswith(_TAR_MAGICS, 257):
         raise InputError(f"{name} is a workbook or an archive; save it as CSV, or unpack it")
