@@ -1,6 +1,6 @@
-"""Trains every architecture on the Penn Treebank with its defaults, and prints the table.
+"""Trains every architecture on the Penn Treebank, by default untuned, and prints the table.
 
-    python -m benchmarks.ptb_models [--threads N] [ARCH ...]
+    python -m benchmarks.ptb_models [--threads N] [ARCH[:EPOCHS] ...]
 
 Trained models are kept in the benchmarks' cache. Delete a folder there to train that one again.
 """
@@ -23,15 +23,19 @@ TRAIN, VALID, TEST = (
 )
 
 
-def trained(arch: str, threads: int | None) -> tuple["ng.neural.NeuralModel", dict[str, float]]:
+def trained(run: str, threads: int | None) -> tuple["ng.neural.NeuralModel", dict[str, float]]:
+    arch, _, epochs = run.partition(":")
+
     def fill(folder: Path) -> None:
         started = time.process_time()
-        net = ng.neural.train(TRAIN, arch, valid=VALID, threads=threads)
+        net = ng.neural.train(
+            TRAIN, arch, valid=VALID, threads=threads, epochs=float(epochs) if epochs else None
+        )
         cost = {"cpu_seconds": time.process_time() - started, "steps": len(net.history)}
         net.save(folder / "model.safetensors")
         (folder / "cost.json").write_text(json.dumps(cost))
 
-    folder = cached(f"ptb-{arch}", fill)
+    folder = cached(f"ptb-{run}", fill)
     return ng.load(folder / "model.safetensors"), json.loads((folder / "cost.json").read_text())
 
 
@@ -48,7 +52,7 @@ def main() -> None:
         print(
             f"{arch}: {cost['steps']:,} steps in {cost['cpu_seconds']:.0f} CPU seconds", flush=True
         )
-        if arch != "masked":
+        if net.config.arch != "masked":
             models[arch] = net
             continue
         sample = TEST[::10]
