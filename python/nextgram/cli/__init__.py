@@ -2,6 +2,8 @@
 
 import errno
 import io
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -92,4 +94,7 @@ def main() -> None:
             signal.signal(stop, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):  # UTF-8 in every locale, as inputs are
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    # Collecting garbage during imports and at exit only slows a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     command(prog_name="nextgram")
