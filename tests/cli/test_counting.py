@@ -92,3 +92,17 @@ def test_prune(lm, model_path, folder):
 def test_refusals_leave_no_file(line, status, message, folder):
     assert message in run(line, status=status).stderr
     assert [path.name for path in folder.iterdir()] == ["text.txt"]
+
+
+def test_a_file_named_counts_is_not_trained_on_as_text(run, ptb, model_path, tmp_path):
+    ng.count(ptb["valid"], 3).save(tmp_path / "all.counts.gz")
+    run("train", tmp_path / "all.counts.gz", "-o", tmp_path / "model.ngm")
+    assert (tmp_path / "model.ngm").read_bytes() == model_path.read_bytes()
+
+
+def test_verify_checks_counts(run, tmp_path):
+    path = tmp_path / "all.ngc"
+    ng.count(["the cat sat"], 2).save(path)
+    assert "ok" in run("verify", path).stdout
+    path.write_bytes(path.read_bytes().replace(b"cat", b"cot"))
+    assert "checksum" in run("verify", path, status=1).stderr

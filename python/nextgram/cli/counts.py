@@ -24,7 +24,8 @@ counts_option = click.option(
     "--counts",
     "are_counts",
     is_flag=True,
-    help="FILES hold counts, as 'words TAB count' lines, and are summed. Implied for .ngc files.",
+    help="FILES hold counts, as 'words TAB count' lines, and are summed. Implied for .ngc and "
+    ".counts files.",
 )
 
 

@@ -70,7 +70,7 @@ def info(model: str, as_json: bool) -> None:
 @json_option
 @threads_option
 def verify(model: str, as_json: bool, threads: int | None) -> None:
-    """Check every byte of a model or an index.
+    """Check every byte of a model, an index or .ngc counts.
 
     A damaged file gives an error and exit status 1.
 
@@ -81,9 +81,13 @@ def verify(model: str, as_json: bool, threads: int | None) -> None:
     from nextgram.index.index import Index
     from nextgram.index.manifest import MANIFEST
     from nextgram.loading import load
+    from nextgram.ngram.count_sources import load_counts
+    from nextgram.ngram.counts import is_ngc
 
     if os.path.isfile(os.path.join(model, MANIFEST)):
         Index.open(model).verify(threads=threads)
+    elif is_ngc(model):
+        load_counts(model, threads=threads)
     else:
         load(model, threads=threads)
     print_record({"file": model, "status": "ok"}, as_json)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from nextgram import _core
 from nextgram.errors import InputError, warn
-from nextgram.files import Decompressed, StrPath, input_name, naming_file, open_raw
+from nextgram.files import Decompressed, StrPath, format_suffix, input_name, naming_file, open_raw
 from nextgram.ngram.counts import (
     DEFAULT_ORDER,
     Counts,
@@ -43,7 +43,7 @@ def load_counts(
 
 
 def counts_of(source: Source, order: int | None, options: TokenOptions, job: Job) -> Counts:
-    """The counts to train on, up to `order`. A corpus of .ngc files is read as counts."""
+    """The counts to train on, up to `order`. Files named .ngc or .counts are read as counts."""
     if not isinstance(source, Counts):
         source = as_corpus(source)
         if not holds_counts(source):
@@ -56,7 +56,7 @@ def counts_of(source: Source, order: int | None, options: TokenOptions, job: Job
 
 
 def holds_counts(corpus: CorpusLike) -> bool:
-    return any(map(is_ngc, paths_of(corpus)))
+    return any(is_ngc(path) or format_suffix(path) == ".counts" for path in paths_of(corpus))
 
 
 def read_counts(paths: list[str], tokenizer: Tokenizer | None, job: Job) -> Counts:
