@@ -45,6 +45,17 @@ void register_errors(py::module_& module) {
                                     "A token that is not in the vocabulary.");
 }
 
+// While Python exits, it ends any daemon thread that asks for the GIL by unwinding it. That reaches
+// a destructor, which would abort the process. Such a thread sleeps instead, as from Python 3.14.
+void let_daemon_threads_sleep_at_exit() {
+  static const std::terminate_handler previous = std::set_terminate([] {
+    while (!Py_IsInitialized() && !std::current_exception()) {
+      std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+    previous();
+  });
+}
+
 // The view is released afterwards, so that a traceback cannot keep it past its memory.
 py::object call_with_view(py::handle function, const py::memoryview& view) {
   const auto result =
@@ -125,6 +136,7 @@ WordId to_id(py::handle integer, size_t limit) {
 }
 
 void register_base(py::module_& module) {
+  let_daemon_threads_sleep_at_exit();
   register_errors(module);
   py::class_<Job>(module, "Job")
       .def(py::init(&make_job), "threads"_a = py::none(), "progress"_a = py::none())

@@ -67,6 +67,8 @@ void Job::for_each(size_t count, const Task& task) {
       action();
     } catch (const Abandoned&) {
     } catch (...) {
+      // The unwinding of pthread_exit is no C++ exception, and must not be stopped.
+      if (!std::current_exception()) throw;
       failure.record(index);
     }
   };

@@ -1,9 +1,9 @@
 """The `nextgram` command."""
 
-import errno
-import io
 import atexit
+import errno
 import gc
+import io
 import os
 import signal
 import sys
