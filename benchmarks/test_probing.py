@@ -61,5 +61,5 @@ def test_states_and_attention_agree(torch_side, name):  # noqa: F811
     net = ng.neural.from_pretrained(name)
     for text in SENTENCES:
         states, attention = torch_side("states_and_attention", name, text)
-        np.testing.assert_allclose(net.hidden_states(text, pool=None), states, rtol=1e-5, atol=1e-3)
+        np.testing.assert_allclose(net.hidden_states(text, pool=None), states, rtol=0, atol=1e-3)
         np.testing.assert_allclose(net.attention(text), attention, rtol=0, atol=1e-3)

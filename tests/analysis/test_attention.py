@@ -38,6 +38,11 @@ def test_tokens_stay_text(tmp_path):
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_byte_level_pieces_are_shown_as_typed():
+    shown = ng.attention_map(ng.neural.from_pretrained("distilbert/distilgpt2"), "The café’s door")
+    assert shown.tokens == ["<s>", "The", "café", "’", "’", "s", "door"]
+
+
 def test_an_image_shows_the_chosen_heads(toy_net):
     shown = ng.attention_map(toy_net("transformer"), TEXT)
 

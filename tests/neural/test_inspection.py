@@ -57,6 +57,7 @@ def test_pieces_are_pooled_to_words(train_small):
         expected = np.stack([rows[:, word][:, pick].mean(axis=1) for word in words], axis=1)
         np.testing.assert_allclose(net.hidden_states("ab  c", pool), expected, atol=1e-6)
     assert Input.of_words(net, ["a b", "c"]).bounds.tolist() == [1, 4, 6]
+    assert net.hidden_states(b"ab c").shape == (3, 2, 16)
     assert net.hidden_states(["a", "b", "c"]).shape == (3, 3, 16)
     with pytest.raises(ng.InputError, match="pool must be one of"):
         net.hidden_states("ab", pool="max")

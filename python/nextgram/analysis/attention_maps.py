@@ -32,14 +32,14 @@ def attention_map(net: NeuralModel, text: Text) -> AttentionMap:
             f"the text has {len(tokens):,} tokens, and a map shows at most {_MOST_TOKENS}; "
             "shorten it, or take the numbers from net.attention"
         )
-    return AttentionMap([_label(net, token) for token in tokens], net.attention(text))
+    if isinstance(text, str) and "Ġ" in net.vocab:  # byte-level pieces are unreadable as they are
+        for place, (start, end) in enumerate(net.tokenizer.spans(text), 1):
+            tokens[place] = text[start:end].strip() or tokens[place]
+    return AttentionMap(list(map(_label, tokens)), net.attention(text))
 
 
-def _label(net: NeuralModel, token: str) -> str:
-    """A byte-level piece as the text that it stands for, if it is whole characters."""
-    text = net.tokenizer.join([token]).strip() if "Ġ" in net.vocab else token
-    text = token if not text or "\ufffd" in text else text
-    text = text if text.isprintable() and text.strip() else repr(text)
+def _label(token: str) -> str:
+    text = token if token.isprintable() and token.strip() else repr(token)
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 
 

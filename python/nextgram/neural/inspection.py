@@ -16,6 +16,7 @@ from nextgram.neural.network import Network
 from nextgram.neural.scoring import buckets
 from nextgram.neural.windows import BEGIN, END, UNKNOWN, Stream, Windows
 from nextgram.neural.workers import Workers
+from nextgram.text.unicode import decoded
 
 if TYPE_CHECKING:
     from nextgram.neural.model import NeuralModel
@@ -37,6 +38,7 @@ class Input(NamedTuple):
     @classmethod
     def of(cls, net: NeuralModel, text: Text) -> Input:
         """The words of a str are those between white space. Tokens and ids are a word each."""
+        text = decoded(text) if isinstance(text, bytes) else text
         if isinstance(text, str):
             return cls._split(net, text, [end for _, end in _WORDS.spans(text)])
         ids = net.encode([text]).ids.tolist()
