@@ -37,7 +37,7 @@ class IndexPeers:
         starts.astype(np.uint64).tofile(folder / "offset.0")
 
     def build_tokengrams(self) -> tokengrams.MemmapIndex:
-        table = self.folder / "tokengrams.table"
+        table = self.folder / "suffixes.bin"
         table.unlink(missing_ok=True)
         return tokengrams.MemmapIndex.build(str(self._tokens), str(table), 1 << 16)
 

@@ -188,3 +188,21 @@ def test_answers_equal_those_of_infinigram_and_tokengrams(
     document = held_out[held_out != SEPARATOR][:300].tolist()
     answers = [infinigram.infgram_prob(document[:at], token) for at, token in enumerate(document)]
     assert ix.infinigram(document).probs.tolist() == [answer["prob"] for answer in answers]
+
+
+def test_mixing_lowers_a_5_grams_perplexity(compare, corpus, lm, texts, workspace):
+    tuning, test = texts[::50], texts[5::10]
+    index_model = ng.Index.build(corpus.train, workspace / "words.ngi").model()
+    mixed = ng.mix([lm, index_model], tune_on=tuning)
+    alone, together = (model.evaluate(test).perplexity for model in (lm, mixed))
+    compare(
+        "perplexity of the 5-gram mixed with `ix.model()`",
+        "the 5-gram alone",
+        AtMost(1),
+        ours=Figure(together, ""),
+        peer=Figure(alone, ""),
+    )
+    print(
+        f"5-gram {alone:.2f}, index {index_model.evaluate(test).perplexity:.2f}, mix {together:.2f}"
+    )
+    assert together < alone

@@ -96,6 +96,7 @@ def test_a_tokenizer_keeps_its_own_ids(folder):
         assert ix.count("é") == ix.count([0xC3, 0xA9]) == 2
         assert ix.next_counts([0xA9]) == {32: 1, 65535: 1}
         assert documents(ix) == ["café au lait", "thé"]
+        assert ix.model().tokens_of(b"caf") == ["c", "a", "f"]
         assert ix.model().next_probs("caf").sum() == pytest.approx(1)
 
 
@@ -175,6 +176,12 @@ def test_an_open_index_outlives_a_rebuild(folder):
     assert (documents(old), documents(ng.Index.open(old.path))) == (["old text"], ["new text"])
     with pytest.raises(ng.FormatError, match="changed"):
         pickle.loads(pickled)
+
+
+def test_an_index_inside_its_corpus_folder(tmp_path):
+    write(tmp_path / "a.txt", TEXTS)
+    for _ in range(2):
+        assert documents(ng.Index.build(tmp_path, tmp_path / "ix")) == TEXTS
 
 
 def test_one_build_at_a_time(folder):

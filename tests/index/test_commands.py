@@ -105,3 +105,11 @@ def test_the_page_never_replaces_an_input(run, tmp_path):
         "overlap", "docs.jsonl", "docs.jsonl", "--html", "docs.jsonl", status=1
     )
     assert (tmp_path / "docs.jsonl").read_bytes() == before
+    assert "inside the index" in run(
+        "index", "overlap", "ix", "docs.jsonl", "--html", "ix/manifest.json", status=2
+    )
+
+
+def test_mistakes_name_the_right_option(run):
+    assert "--benchmark-field" in run("overlap", "test.jsonl", "docs.jsonl", status=1)
+    assert "index overlap" in run("overlap", "docs.jsonl", "ix", status=2)

@@ -97,6 +97,7 @@ def test_an_index_of_bare_ids_has_decimal_tokens(index_of):
     lm = index_of([[70_000, 5, 0], [5, 0]]).model()
     assert list(lm.vocab)[3:] == ["0", "5", "70000"]
     assert lm.predict("70000 5", k=1)[0][0] == "0"
+    assert lm.score(lm.tokens_of([5, 0, -1])) == lm.score("5 0")
     assert lm.next_probs("5").sum() == pytest.approx(1)
 
 

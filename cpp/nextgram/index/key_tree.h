@@ -1,8 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
-#include "nextgram/base/buffer.h"
+#include "nextgram/base/bytes.h"
 
 namespace nextgram::index {
 
@@ -16,11 +17,10 @@ class KeyTree {
   // The number of entries, on all levels, for `size` keys.
   static size_t entries_for(size_t size) { return level_starts(size).back(); }
 
-  // The entries for the keys key_at(0) to key_at(size - 1).
+  // Writes the entries_for(size) entries for the keys key_at(0) to key_at(size - 1).
   template <class KeyAt>
-  static Buffer<uint64_t> build(size_t size, const KeyAt& key_at) {
+  static void build(size_t size, const KeyAt& key_at, std::span<uint64_t> entries) {
     const std::vector<size_t> starts = level_starts(size);
-    Buffer<uint64_t> entries(starts.back());
     std::ranges::fill(entries, UINT64_MAX);
     const size_t lowest = starts.size() - 2;
     for (size_t i = 0; i < size; ++i) entries[starts[lowest] + i] = key_at(i);
@@ -30,7 +30,6 @@ class KeyTree {
         *above++ = entries[end - 1];
       }
     }
-    return entries;
   }
 
   KeyTree() = default;

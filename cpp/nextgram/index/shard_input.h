@@ -60,10 +60,11 @@ void copy_ids(std::span<const Id> ids, IdCoding coding, ShardText& text, size_t 
   using Unsigned = std::make_unsigned_t<Id>;
   const bool has_separator = std::in_range<Id>(coding.separator());
   const Unsigned separator = has_separator ? coding.separator() : -1;
+  const Symbol largest = text.largest();  // in case the array changes meanwhile
   text.edit([&]<class Item>(std::span<Item> items) {
     std::ranges::transform(ids, items.begin() + position, [=](Unsigned id) -> Item {
       const Item symbol = static_cast<Item>(id) + (id <= separator);
-      return has_separator && id == separator ? kSeparator : std::min<Item>(symbol, text.largest());
+      return has_separator && id == separator ? kSeparator : std::min<Item>(symbol, largest);
     });
   });
 }

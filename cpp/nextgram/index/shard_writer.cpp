@@ -60,11 +60,27 @@ Buffer<uint64_t> count_separators(const SymbolText& text) {
   return counts;
 }
 
+// Builds the tree of samples in the memory of the suffix array, which is no longer needed and would
+// otherwise make this the peak of the build.
+template <class Position>
+Bytes sample_in_place(Buffer<Position>& suffixes, size_t count, const SymbolText& text, Job& job) {
+  constexpr size_t kPerEntry = sizeof(uint64_t) / sizeof(Position);
+  for (size_t i = 0; i < count; ++i) suffixes[i] = suffixes[1 + i * SuffixArray::kSampleStep];
+  const size_t first = round_up(count, kPerEntry), entry_count = KeyTree::entries_for(count);
+  suffixes.reserve(first + entry_count * kPerEntry);
+  const std::span entries(reinterpret_cast<uint64_t*>(suffixes.data() + first), entry_count);
+  const auto key_at = [&](size_t i) {
+    if (i % kSymbolsPerTask == 0) job.check();
+    return text.key(suffixes[i]);
+  };
+  KeyTree::build(count, key_at, entries);
+  return bytes_of(entries);
+}
+
 template <class Position>
 void write(ShardText& symbols, const Records& records, const ByteSink& sink, Job& job) {
   job.stage("sorting suffixes");
-  const Buffer<Position> all_suffixes = sort<Position>(symbols, job);
-  const std::span<const Position> suffixes = std::span(all_suffixes).subspan(1);
+  Buffer<Position> suffixes = sort<Position>(symbols, job);
 
   job.stage("writing the shard");
   const SymbolText text = symbols.seal(job);
@@ -87,11 +103,8 @@ void write(ShardText& symbols, const Records& records, const ByteSink& sink, Job
   };
   file.section("header", bytes_of(std::span(&header, 1)));
   file.section("text", symbols.bytes());
-  packed("positions", suffixes, header.position_bits());
-  file.section("samples", bytes_of(KeyTree::build(header.sample_count(), [&](size_t i) {
-                 if (i % kSymbolsPerTask == 0) job.check();
-                 return text.key(suffixes[i * SuffixArray::kSampleStep]);
-               })));
+  packed("positions", std::span<const Position>(suffixes).subspan(1), header.position_bits());
+  file.section("samples", sample_in_place(suffixes, header.sample_count(), text, job));
   packed("separators", std::span(separators).first(header.run_count()), header.count_bits());
   packed("skipped", std::span(records.skipped_before), header.skipped_bits());
   packed("metadata.starts", std::span(records.metadata_offsets), header.metadata_bits());

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 from collections.abc import Callable
 from dataclasses import asdict
@@ -232,7 +233,10 @@ def overlap(path: str, corpus: "Corpus", html: str | None, as_json: bool, **opti
     Example:
       nextgram index overlap docs.ngi test.jsonl --field question --html report.html
     """
-    check = functools.partial(_open(path).overlap, corpus, **options)
+    opened = _open(path)
+    if html and os.path.dirname(os.path.realpath(html)) == opened.path:
+        raise click.UsageError(f"{html} is inside the index; write the page elsewhere")
+    check = functools.partial(opened.overlap, corpus, **options)
     report(check, html, as_json, inputs=corpus.paths)
 
 

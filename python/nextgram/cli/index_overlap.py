@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from nextgram.text.corpus import Corpus
     from nextgram.text.tokenizer import Tokenizer
 
+_CORPUS_OPTION = r"--(?=field|format|unit|encoding|errors)"
 _COLUMNS = ("text", "status", "share", "longest", "found_in")
 
 
@@ -86,12 +88,19 @@ def overlap(
     Example:
       nextgram overlap test.jsonl crawl/*.jsonl.zst --benchmark-field question --html report.html
     """
+    from nextgram.errors import InputError
     from nextgram.files import STANDARD_STREAM
     from nextgram.index.overlap import overlap
 
     if STANDARD_STREAM in benchmark.paths and STANDARD_STREAM in corpus.paths:
         raise click.UsageError("the benchmark and the corpus cannot both be standard input")
-    check = functools.partial(overlap, benchmark, corpus, tokenizer=tokenizer, **options)
+    if any(path.endswith(".catalog") for path in corpus.paths):
+        raise click.UsageError("the corpus holds an index; for that, use `nextgram index overlap`")
+    try:
+        texts = list(benchmark)
+    except InputError as error:
+        raise InputError(re.sub(_CORPUS_OPTION, "--benchmark-", str(error))) from None
+    check = functools.partial(overlap, iter(texts), corpus, tokenizer=tokenizer, **options)
     report(check, html, as_json, inputs=[*benchmark.paths, *corpus.paths])
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from copy import copy
 from functools import partial
 
 from nextgram import _core
@@ -14,7 +15,7 @@ from nextgram.index.manifest import IndexFiles
 from nextgram.index.words import lexicon_of, usual_separator
 from nextgram.index.writer import Content, IndexWriter
 from nextgram.progress import Job
-from nextgram.text.corpus import CorpusLike, paths_of
+from nextgram.text.corpus import Corpus, CorpusLike, paths_of
 from nextgram.text.lines import Block
 from nextgram.text.token_stream import empty_corpus_error
 from nextgram.text.tokenizer import Tokenizer
@@ -34,6 +35,7 @@ def index_texts(
     limits: Limits,
     job: Job,
 ) -> IndexFiles:
+    corpus = _without_files_in(writer.folder, corpus)
     try:
         return _TextBuild(writer, tokenizer, with_fields, limits, job).run(corpus)
     except _InputChanged:
@@ -44,6 +46,16 @@ def index_texts(
             "discarded; run this one again"
         )
     return _TextBuild(writer, tokenizer, with_fields, limits, job).run(corpus)
+
+
+def _without_files_in(folder: str, corpus: CorpusLike) -> CorpusLike:
+    """An index may stand inside the folder that it indexes."""
+    if isinstance(corpus, Corpus):
+        corpus, own = copy(corpus), os.path.realpath(folder)
+        corpus.paths = [
+            path for path in corpus.paths if os.path.dirname(os.path.realpath(path)) != own
+        ]
+    return corpus
 
 
 class _TextBuild:

@@ -1,6 +1,6 @@
 """The language model of an index."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -25,8 +25,8 @@ _UNBOUNDED = 1 << 62
 class IndexModel(LanguageModel):
     """A smoothed model that reads its counts from an index. Get one from `Index.model`.
 
-    Like every model, it takes ids as places in its `vocab`, which need not be the index's ids. If
-    the index has no tokenizer, the tokens are its ids in decimal.
+    Like every model, it takes ids as places in its `vocab`, which need not be the index's ids.
+    `tokens_of` converts those. If the index has no tokenizer, the tokens are its ids in decimal.
     """
 
     def __init__(self, index: "Index", lexicon: _core.Lexicon | None, order: int | None) -> None:
@@ -54,6 +54,17 @@ class IndexModel(LanguageModel):
 
     def save(self, path: object) -> NoReturn:
         raise InputError(f"this model is its index, which is on disk: copy {self._index.path}")
+
+    def tokens_of(self, ids: Iterable[int]) -> list[str]:
+        """The index's ids as tokens, which every call of the model takes."""
+        tokenizer, separator = self._index.tokenizer, self._index.separator
+        if tokenizer is None:
+            return ["</s>" if id == separator else str(id) for id in ids]
+        tokens = tokenizer.pieces or self.vocab
+        return [
+            "</s>" if id == separator else tokens[id] if 0 <= id < len(tokens) else "<unk>"
+            for id in ids
+        ]
 
     def start(self, bos: bool = True) -> State:
         return self._engine.shorten([_BEGIN] if bos else [])
