@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 import treebank
 from click.testing import CliRunner
@@ -16,6 +18,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+# A shell starts a background job with Ctrl-C ignored, and the processes that tests interrupt would
+# inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=_core.vector_variants())

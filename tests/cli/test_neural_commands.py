@@ -84,7 +84,10 @@ def test_ctrl_c_saves_the_model():
     with subprocess.Popen(program, stdout=subprocess.PIPE, text=True) as process:
         assert "training\n" in iter(process.stdout.readline, "")
         process.send_signal(signal.SIGINT)
-        assert "interrupted" in process.communicate()[0]
+        try:
+            assert "interrupted" in process.communicate(timeout=120)[0]
+        finally:
+            process.kill()
     assert process.returncode == 0
     assert ng.load("net").score("the") < 0
 
