@@ -4,6 +4,7 @@ import gzip
 import re
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +17,13 @@ from .cache import cached
 
 GPT2 = "openai-community/gpt2"
 SEPARATOR = 65535
+KERNEL_SIZES = {"10M": 10**7, "100M": 10**8, "1B": 10**9}
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n\s*\n")
 _BLOCK_LINES = 500
 _HELD_OUT_EVERY = 10
+_KERNEL = "usr/src/linux-source-6.1.tar.xz"
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,14 @@ def gpt2_ids(corpus: Corpus) -> Corpus:
     return Corpus(folder.name, folder / "train.npy", folder / "test.npy")
 
 
+def kernel_bytes(size: str) -> Path:
+    """Linux's C files and headers as written, without blank lines: "10M", "100M" or "1B" bytes.
+
+    Line ends are not counted, so that is the number of tokens for the `byte` tokenizer.
+    """
+    return cached("kernel", _kernel) / f"{size}.txt"
+
+
 def _ptb(folder: Path) -> None:
     """The Penn Treebank, with `<unk>` renamed because lmplz refuses it."""
     for part in ("train", "valid", "test"):
@@ -75,13 +86,32 @@ def _prose(folder: Path) -> None:
 def _code(folder: Path) -> None:
     """The C files of Linux, line by line."""
     with debian.unpacked("linux-source-6.1") as root:
-        _write_parts(folder, _c_files(root / "usr/src/linux-source-6.1.tar.xz"), str.splitlines)
+        _write_parts(folder, _files_in(root / _KERNEL, ".c"), str.splitlines)
 
 
-def _c_files(path: Path) -> Iterator[bytes]:
+def _kernel(folder: Path) -> None:
+    written = 0
+    with debian.unpacked("linux-source-6.1") as root, ExitStack() as stack:
+        files = {
+            size: stack.enter_context((folder / f"{name}.txt").open("wb"))
+            for name, size in KERNEL_SIZES.items()
+        }
+        for source in _files_in(root / _KERNEL, ".c", ".h"):
+            lines = list(filter(bytes.strip, source.decode(errors="replace").encode().splitlines()))
+            text = b"\n".join([*lines, b""])
+            for size, file in files.items():
+                if written < size:
+                    file.write(text)
+            written += len(text) - len(lines)
+            if written >= max(files):
+                return
+    raise RuntimeError(f"The kernel's source has only {written:,} bytes.")
+
+
+def _files_in(path: Path, *suffixes: str) -> Iterator[bytes]:
     with tarfile.open(path) as archive:
         for member in archive:
-            if member.isfile() and member.name.endswith(".c"):
+            if member.isfile() and member.name.endswith(suffixes):
                 file = archive.extractfile(member)
                 assert file is not None
                 yield file.read()
