@@ -87,7 +87,7 @@ std::unique_ptr<Job> make_job(py::handle threads, py::object progress) {
   const auto observer = [progress](std::string_view stage, uint64_t done, uint64_t total) {
     const py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none() && !stage.empty() && total > 0) progress(stage, done, total);
+    if (!progress.is_none()) progress(stage, done, total);
   };
   return std::make_unique<Job>(std::min<int64_t>(count, Job::kMaxThreads), observer);
 }

@@ -74,3 +74,17 @@ def model_path(lm, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.ngm"
     lm.save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def dask_client():
+    """A cluster of two one-thread processes on loopback. A killed one is started again."""
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client

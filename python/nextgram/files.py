@@ -233,12 +233,12 @@ def _open_destination(path: str) -> Iterator[IO[bytes]]:
         with open(path, "wb") as device:
             yield device
     else:
-        with _replacing(os.path.realpath(path)) as file:
+        with replacing(os.path.realpath(path)) as file:
             yield file
 
 
 @contextmanager
-def _replacing(path: str) -> Iterator[IO[bytes]]:
+def replacing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
     """A rename leaves the old file whole until the end, and for whoever has it open."""
     folder, name = os.path.split(path)
     partial = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.partial")
@@ -249,9 +249,29 @@ def _replacing(path: str) -> Iterator[IO[bytes]]:
             # A compressor may close what it is given, so it gets a second handle.
             with open(file.fileno(), "wb", closefd=False) as handle:
                 yield handle
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         os.replace(partial, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(partial)
         raise
+
+
+@contextmanager
+def locked(folder: str, refusal: str) -> Iterator[None]:
+    """Hold a folder against other processes. A killed one's lock goes with it."""
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(refusal) from None
+        try:
+            yield
+        finally:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child may share the descriptor
+    finally:
+        os.close(descriptor)

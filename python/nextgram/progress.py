@@ -28,7 +28,7 @@ class Progress:
         self, stage: str, done: int, total: int | None, unit: str = "", note: str = ""
     ) -> None:
         """Without a unit, the bar shows only the share that is done. A note follows it."""
-        if not self._visible or time.monotonic() < self._quiet_until:
+        if not (self._visible and stage) or total == 0 or time.monotonic() < self._quiet_until:
             return
         if self._bar is None or stage != self._stage:
             from tqdm.auto import tqdm

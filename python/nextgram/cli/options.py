@@ -143,6 +143,43 @@ def token_options(command: Command) -> Command:
     return with_options
 
 
+memory_option = click.option(
+    "--memory",
+    metavar="SIZE",
+    help="The most that the process may use, such as 2G.  [default: half of what is available]",
+)
+temp_dir_option = click.option(
+    "--temp-dir",
+    type=click.Path(file_okay=False),
+    help="Where to keep what does not fit in memory.  [default: beside the output]",
+)
+work_dir_option = click.option(
+    "--work-dir",
+    type=click.Path(file_okay=False),
+    help="Keep unfinished work here, so that the same command resumes it.",
+)
+
+
+def dask_option(command: Command) -> Command:
+    """Pass on an `executor`: a Dask client that is closed afterwards, or None."""
+
+    @click.option("--dask", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    @functools.wraps(command)
+    def with_executor(dask: str | None, **others: Any) -> None:
+        if dask is None:
+            return command(executor=None, **others)
+        from nextgram.errors import import_extra
+
+        try:
+            client = import_extra("distributed", "dask").Client(dask, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise click.ClickException(f"cannot reach a scheduler at {dask}: {error}") from error
+        with client:
+            command(executor=client, **others)
+
+    return with_executor
+
+
 def json_value(value: object) -> object:
     """JSON has no infinity, so it becomes null."""
     return None if isinstance(value, float) and not math.isfinite(value) else value

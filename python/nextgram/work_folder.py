@@ -1,0 +1,138 @@
+"""The folder where long work keeps what does not fit in memory, and what it has finished."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import IO, Any, NamedTuple, TypeVar
+
+from nextgram.errors import InputError, warn
+from nextgram.files import (
+    STANDARD_STREAM,
+    StrPath,
+    checked_path,
+    file_errors,
+    locked,
+    replacing,
+)
+
+Result = TypeVar("Result")
+
+_SUBFOLDER = "nextgram-work"
+_PLAN = "plan"
+
+
+class WorkFolder(NamedTuple):
+    """Tasks on any machine may be given one. Files appear in it whole or not at all."""
+
+    path: str
+    is_resumable: bool
+
+    def file(self, name: str) -> str:
+        return os.path.join(self.path, name)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """Only resumable work waits for the disk: nothing else outlives a power cut."""
+        with (
+            file_errors("write temporary files in", os.path.dirname(self.path)),
+            replacing(self.file(name), durable=self.is_resumable) as file,
+        ):
+            yield file
+
+    def once(self, name: str, work: Callable[[], Result]) -> Result:
+        """Do the work, unless an earlier run has. Its result must be the same after JSON."""
+        if not self.is_resumable:
+            return work()
+        with suppress(FileNotFoundError), open(self.file(f"{name}.done"), "rb") as file:
+            earlier: Result = json.load(file)
+            return earlier
+        result = work()
+        with self.writing(f"{name}.done") as record:
+            record.write(json.dumps(result).encode())
+        return result
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(FileNotFoundError):
+                os.unlink(self.file(name))
+
+
+def scratch_place(output: str | None, temp_dir: StrPath | None) -> str:
+    """Where temporary files go: `temp_dir`, or beside the output, or the system's usual place."""
+    if temp_dir is not None:
+        return os.path.abspath(checked_path(temp_dir))
+    if output is None or output == STANDARD_STREAM:
+        return tempfile.gettempdir()
+    real = os.path.realpath(output)
+    is_device = os.path.exists(real) and not (os.path.isfile(real) or os.path.isdir(real))
+    return tempfile.gettempdir() if is_device else os.path.dirname(real)
+
+
+def open_work_folder(
+    output: str | None,
+    temp_dir: StrPath | None,
+    work_dir: StrPath | None,
+    inputs: Iterable[str] = (),
+    settings: object = None,
+) -> AbstractContextManager[WorkFolder]:
+    """A folder that is removed at the end, or, under `work_dir`, only once the work succeeds.
+
+    An earlier run's work is kept if its `inputs` are unchanged and its `settings`, which are JSON,
+    are the same.
+    """
+    if work_dir is None:
+        return _temporary(scratch_place(output, temp_dir))
+    if temp_dir is not None:
+        raise InputError("give temp_dir or work_dir, not both: work_dir holds the temporary files")
+    plan = {"inputs": [_identity(path) for path in inputs], "settings": settings}
+    return _resumable(os.path.abspath(checked_path(work_dir)), json.loads(json.dumps(plan)))
+
+
+@contextmanager
+def _temporary(place: str) -> Iterator[WorkFolder]:
+    path = os.path.join(place, f".{_SUBFOLDER}-{os.urandom(6).hex()}")
+    try:
+        with file_errors("write temporary files in", place):
+            os.mkdir(path, 0o700)
+        yield WorkFolder(path, is_resumable=False)
+    finally:
+        _remove_tree(path)
+
+
+@contextmanager
+def _resumable(place: str, plan: dict[str, Any]) -> Iterator[WorkFolder]:
+    folder = WorkFolder(os.path.join(place, _SUBFOLDER), is_resumable=True)
+    with file_errors("write temporary files in", place):
+        os.makedirs(folder.path, 0o700, exist_ok=True)
+    with locked(folder.path, f"another run is using the work_dir {place}"):
+        earlier = folder.once(_PLAN, lambda: plan)
+        if earlier != plan:
+            what = "input has" if earlier["inputs"] != plan["inputs"] else "settings have"
+            warn(f"the {what} changed since the unfinished run in {place}, so it starts again")
+            # The plan goes last, so that a kill here leaves nothing that passes for finished.
+            folder.remove(set(os.listdir(folder.path)) - {f"{_PLAN}.done"})
+            folder.remove([f"{_PLAN}.done"])
+            folder.once(_PLAN, lambda: plan)
+        folder.remove(name for name in os.listdir(folder.path) if name.endswith(".partial"))
+        yield folder
+        _remove_tree(folder.path)
+
+
+def _identity(path: str) -> list[object]:
+    """What changes with a file's content. Unlike its modification time, ctime cannot be set."""
+    if path == STANDARD_STREAM or (os.path.exists(path) and not os.path.isfile(path)):
+        raise InputError("work_dir needs files as input, since a stream cannot be read again")
+    with file_errors("read", path):
+        status = os.stat(path)
+    return [os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _remove_tree(path: str) -> None:
+    """Under another name, a task that is still running elsewhere can add nothing to it."""
+    doomed = f"{path}.{os.urandom(4).hex()}.removed"
+    with suppress(OSError):
+        os.rename(path, doomed)
+    shutil.rmtree(doomed, ignore_errors=True)
