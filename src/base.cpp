@@ -1,7 +1,7 @@
 #include "glue.h"
 #include "nextgram/base/checksum.h"
 #include "nextgram/base/column.h"
-#include "nextgram/base/memory_limit.h"
+#include "nextgram/base/os_limits.h"
 #include "nextgram/base/simd.h"
 
 namespace nextgram::glue {
@@ -141,7 +141,7 @@ void register_base(py::module_& module) {
   py::class_<Job>(module, "Job")
       .def(py::init(&make_job), "threads"_a = py::none(), "progress"_a = py::none())
       .def_property_readonly("threads", &Job::threads);
-  module.def("usable_memory", &usable_memory);
+  module.def("available_memory", &os::available_memory);
 
   // For tests.
   module.def("vector_variants", &simd::supported_variants);

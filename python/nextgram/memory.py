@@ -1,8 +1,6 @@
 """Memory budgets."""
 
 import re
-from contextlib import suppress
-from pathlib import Path
 
 from nextgram import _core
 from nextgram.errors import InputError, check_integer
@@ -15,7 +13,7 @@ _LARGEST = 1 << 60
 def memory_budget(memory: str | int | None) -> int:
     """A budget in bytes, from a size such as "2G". The default is half of what is available."""
     if memory is None:
-        return max(_available() // 2, _SMALLEST)
+        return max(_core.available_memory() // 2, _SMALLEST)
     size = _parse(memory) if isinstance(memory, str) else check_integer("memory", memory, 0)
     if size < _SMALLEST:
         raise InputError(f"memory={memory!r} is too little: give at least {as_size(_SMALLEST)}")
@@ -33,11 +31,3 @@ def _parse(text: str) -> int:
         raise InputError(f"memory must be a size such as '512M' or '2G', not {text!r}")
     unit = 1 << 10 * " KMGT".index(match[2].upper() or " ")
     return int(min(float(match[1]) * unit, _LARGEST))
-
-
-def _available() -> int:
-    limits = [int(_core.usable_memory())]
-    with suppress(OSError):
-        free = re.findall(r"MemAvailable:\s*(\d+) kB", Path("/proc/meminfo").read_text())
-        limits += [int(kilobytes) << 10 for kilobytes in free]
-    return min(limits)

@@ -1,14 +1,14 @@
 #include "nextgram/base/brief_lock.h"
 
-#include <pthread.h>
+#include "nextgram/base/os.h"
 
 namespace nextgram {
 namespace {
 
 std::mutex mutex;
 
-[[maybe_unused]] const int registered =
-    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+[[maybe_unused]] const bool registered =
+    (os::around_forks([] { mutex.lock(); }, [] { mutex.unlock(); }), true);
 
 }  // namespace
 

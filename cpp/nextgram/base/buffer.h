@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "nextgram/base/os.h"
+#include "nextgram/base/os_pages.h"
 
 namespace nextgram {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <system_error>
 
-#include "nextgram/base/os.h"
+#include "nextgram/base/os_limits.h"
 
 namespace nextgram {
 namespace {

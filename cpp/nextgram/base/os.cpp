@@ -1,14 +1,12 @@
 #include "nextgram/base/os.h"
 
-#include <sched.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <new>
 #include <system_error>
-#include <thread>
 
 #include "nextgram/base/error.h"
 
@@ -50,13 +48,7 @@ void* grow_pages(void* pages, size_t size, size_t new_size) {
 
 void free_pages(void* pages, size_t size) noexcept { munmap(pages, size); }
 
-unsigned usable_cores() {
-#ifdef __linux__
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1u, std::thread::hardware_concurrency());
-}
+void around_forks(void (*before)(), void (*after)()) { pthread_atfork(before, after, after); }
 
 MappedFile::MappedFile(int descriptor) {
   struct stat status;

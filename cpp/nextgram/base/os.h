@@ -1,20 +1,13 @@
-// Every call to the operating system.
+// Calls to the operating system. The engine makes none outside the files named os*, which keep to
+// POSIX except under an #ifdef.
 #pragma once
 
-#include "nextgram/base/bytes.h"
+#include "nextgram/base/os_pages.h"
 
 namespace nextgram::os {
 
-inline constexpr size_t kHugePage = size_t{2} << 20;
-
-// Zeroed memory that costs nothing until it is touched, on huge pages where the system has them.
-// Sizes are multiples of kHugePage. Throws std::bad_alloc.
-void* allocate_pages(size_t size);
-void* grow_pages(void* pages, size_t size, size_t new_size);
-void free_pages(void* pages, size_t size) noexcept;
-
-// The cores that this process may run on.
-unsigned usable_cores();
+// Has every fork call `before`, and then `after` in both the parent and the child.
+void around_forks(void (*before)(), void (*after)());
 
 // A whole file, read-only. The mapping outlives the descriptor and the file's name.
 class MappedFile {

@@ -2,6 +2,7 @@
 
 #include "nextgram/base/checksum.h"
 #include "nextgram/base/error.h"
+#include "nextgram/base/os.h"
 
 namespace nextgram {
 namespace {
