@@ -7,7 +7,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import IO, TYPE_CHECKING, Literal, cast
+from typing import IO, TYPE_CHECKING, Literal, TextIO, cast
 
 from nextgram.errors import (
     FileError,
@@ -29,6 +29,7 @@ STANDARD_STREAM = "-"
 COMPRESSIONS: tuple[Compression, ...] = ("gz", "bz2", "xz", "zst")
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 
+_BZIP2_MARKS = (b"1AY&SY", b"\x17rE8P\x90")
 # A stream that is silent for this long may be waiting for our answer.
 _PAUSE_SECONDS = 0.005
 
@@ -82,11 +83,17 @@ def naming_file(name: str) -> Iterator[None]:
         raise FormatError(f"{name}{separator}{error}") from None
 
 
+def _bytes_of(stream: TextIO | None, name: str) -> IO[bytes]:
+    if stream is None or stream.closed:
+        raise FileError(f"{name} is closed; name a file in its place")
+    return stream.buffer
+
+
 @contextmanager
 def open_raw(path: str) -> Iterator[io.BufferedReader]:
     """A file's stored bytes, or standard input for "-"."""
     if path == STANDARD_STREAM:
-        yield cast(io.BufferedReader, sys.stdin.buffer)
+        yield cast(io.BufferedReader, _bytes_of(sys.stdin, "standard input"))
         return
     with file_errors("read", path):
         file = open(path, "rb")  # noqa: SIM115
@@ -105,6 +112,13 @@ def regular_size(file: IO[bytes]) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
+def _only_opens_like_bzip2(start: bytes) -> bool:
+    """xopen looks at three letters. A digit and the mark of a block or of the end follow them."""
+    level, mark = start[3:4], start[4:10]
+    is_bzip2 = level in b"123456789" and any(known.startswith(mark) for known in _BZIP2_MARKS)
+    return start.startswith(b"BZh") and not is_bzip2
+
+
 class Decompressed(io.RawIOBase):
     """A file's content, whatever its compression. Damage raises; it never ends the file early."""
 
@@ -117,7 +131,13 @@ class Decompressed(io.RawIOBase):
         self._size_read = 0
         self._has_ended = False
         with file_errors("read", name):
-            self._content = cast(io.BufferedReader, xopen(raw, "rb", threads=0))
+            start = raw.peek() if hasattr(raw, "peek") else b""
+            content = raw if _only_opens_like_bzip2(start) else xopen(raw, "rb", threads=0)
+        self._content = cast(io.BufferedReader, content)
+
+    @property
+    def is_compressed(self) -> bool:
+        return self._content is not self._raw
 
     def report(self, stage: str, progress: Progress) -> None:
         done = self._size_read if self._stored_size is None else self._raw.tell()
@@ -216,9 +236,11 @@ def refuse_overwriting(output: str, inputs: Iterable[str]) -> None:
             raise InputError(f"{name} is also an input; choose another name for the output")
 
 
-def _regular_file(path: str, standard_stream: IO[str]) -> os.stat_result | None:
+def _regular_file(path: str, stream: IO[str] | None) -> os.stat_result | None:
+    if path == STANDARD_STREAM and (stream is None or stream.closed):
+        return None
     try:
-        status = os.stat(standard_stream.fileno() if path == STANDARD_STREAM else path)
+        status = os.stat(stream.fileno() if stream and path == STANDARD_STREAM else path)
     except OSError:
         return None
     return status if stat.S_ISREG(status.st_mode) else None
@@ -227,7 +249,7 @@ def _regular_file(path: str, standard_stream: IO[str]) -> os.stat_result | None:
 @contextmanager
 def _open_destination(path: str) -> Iterator[IO[bytes]]:
     if path == STANDARD_STREAM:
-        yield sys.stdout.buffer
+        yield _bytes_of(sys.stdout, "standard output")
         sys.stdout.buffer.flush()
     elif path.endswith(os.sep) or (os.path.exists(path) and not os.path.isfile(path)):
         with open(path, "wb") as device:

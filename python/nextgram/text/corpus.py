@@ -13,7 +13,7 @@ from nextgram import _core
 from nextgram.errors import InputError, InputTypeError
 from nextgram.files import StrPath, checked_path, format_suffix, input_name
 from nextgram.progress import Progress
-from nextgram.text.decoding import read_chunks
+from nextgram.text.decoding import Span, read_chunks
 from nextgram.text.lines import READERS, Block, Chunks
 from nextgram.text.paths import check_exists, expand
 
@@ -24,7 +24,7 @@ Text: TypeAlias = str | bytes | Sequence[str] | Sequence[int]
 CorpusLike: TypeAlias = "StrPath | Corpus | Iterable[Text]"
 
 _FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
-_FORMAT_BY_SUFFIX = {".ndjson": "jsonl", ".json": "jsonl"} | {f".{f}": f for f in _FORMATS[1:]}
+FORMAT_BY_SUFFIX = {".ndjson": "jsonl", ".json": "jsonl"} | {f".{f}": f for f in _FORMATS[1:]}
 _DEFAULT_FIELD = "text"
 _OPENS_JSON = rb"\s*(\[\s*)?\{"
 _BLOCK_SIZE = 1 << 20
@@ -53,7 +53,8 @@ class Corpus:
     ) -> None:
         is_many = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
         many: Any = paths if is_many else [paths]
-        self.paths = [file for path in many for file in expand(checked_path(path))]
+        self.given = [checked_path(path) for path in many]
+        self.paths = [file for path in self.given for file in expand(path)]
         self.field = field
         self.unit = unit
         self.format = format
@@ -84,7 +85,7 @@ class Corpus:
 
     def format_of(self, path: str) -> str | None:
         """The format of one of the files, or None for records that only its content can tell."""
-        named = self.format or _FORMAT_BY_SUFFIX.get(format_suffix(path))
+        named = self.format or FORMAT_BY_SUFFIX.get(format_suffix(path))
         return named or ("text" if self.field is None else None)
 
     def blocks(self, progress: Progress, with_fields: bool = False) -> Iterator[Block]:
@@ -93,7 +94,7 @@ class Corpus:
             check_exists(path)
         for path in self.paths:
             if self.format_of(path) == "text":
-                yield from self._plain_blocks(path, progress)
+                yield from READERS[self.unit](self.open(path, progress)[1], input_name(path))
                 continue
             for records in self.records(path, progress, with_fields):
                 block = records.as_block()
@@ -105,37 +106,40 @@ class Corpus:
         self, path: str, progress: Progress, with_fields: bool = False
     ) -> Iterator["Records"]:
         """Stream the records of one of the files, bad ones included."""
-        name, format = input_name(path), self.format_of(path)
-        field = _DEFAULT_FIELD if self.field is None else self.field
-        if format == "parquet":
+        if self.format_of(path) == "parquet":
             from nextgram.text.parquet import read_parquet
 
-            return read_parquet(path, field, with_fields, progress)
-        start, chunks = self._open(path, progress)
-        if format == "jsonl" or (format is None and re.match(_OPENS_JSON, start)):
+            return read_parquet(path, self.text_field, with_fields, progress)
+        format, chunks = self.open(path, progress)
+        if format == "jsonl":
             from nextgram.text.json_lines import read_json_lines
 
-            return read_json_lines(chunks, name, field, self.errors)
+            return read_json_lines(chunks, input_name(path), self.text_field, self.errors)
         from nextgram.text.tables import read_table
 
-        return read_table(chunks, name, field)
+        return read_table(chunks, input_name(path), self.text_field)
 
-    def _plain_blocks(self, path: str, progress: Progress) -> Iterator[Block]:
-        start, chunks = self._open(path, progress, promptly=True)
-        may_be_records = self.format is None and self.unit == "line" and start.startswith(b"{")
-        if may_be_records and _is_record(start.partition(b"\n")[0]):
+    @property
+    def text_field(self) -> str:
+        return _DEFAULT_FIELD if self.field is None else self.field
+
+    def open(
+        self, path: str, progress: Progress, span: Span | None = None, errors: str | None = None
+    ) -> tuple[str, Chunks]:
+        """The format and the chunks of one of the files, which is not Parquet."""
+        format = self.format_of(path)
+        promptly = format == "text"
+        chunks = read_chunks(path, self.encoding, errors or self.errors, progress, promptly, span)
+        first = list(islice(chunks, 1))
+        line, start = first[0] if first else (1, b"")
+        may_be_records = format == "text" and self.format is None and self.unit == "line"
+        if may_be_records and line == 1 and _is_record(start.partition(b"\n")[0]):
             raise InputError(
                 f"{input_name(path)} looks like JSON Lines; name its text's field, as in "
                 "field='text' or --field text, or read its raw lines with format='text' or "
                 "--format text"
             )
-        return READERS[self.unit](chunks, input_name(path))
-
-    def _open(self, path: str, progress: Progress, promptly: bool = False) -> tuple[bytes, Chunks]:
-        """A file's first chunk, and all of its chunks."""
-        chunks = read_chunks(path, self.encoding, self.errors, progress, promptly)
-        first = list(islice(chunks, 1))
-        return first[0][1] if first else b"", chain(first, chunks)
+        return format or ("jsonl" if re.match(_OPENS_JSON, start) else "csv"), chain(first, chunks)
 
     def __iter__(self) -> Iterator[Any]:
         with closing(Progress()) as progress:
@@ -150,7 +154,7 @@ class Corpus:
 
 def _is_record(line: bytes) -> bool:
     try:
-        return bool(json.loads(line))
+        return line.startswith(b"{") and bool(json.loads(line))
     except (ValueError, RecursionError):
         return False
 

@@ -1,7 +1,8 @@
 """A file's text, as chunks of whole lines in UTF-8."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import IO, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError
@@ -11,6 +12,14 @@ from nextgram.progress import Progress
 _FIRST_READ = 1 << 16
 _LARGEST_READ = 1 << 21
 _TAR_MAGICS = (b"ustar\0", b"ustar  \0")
+
+
+class Span(NamedTuple):
+    """Whole lines of an uncompressed file in UTF-8, by their bytes."""
+
+    start: int
+    end: int
+    first_line: int
 
 
 class _Transcoder:
@@ -32,7 +41,12 @@ class _Transcoder:
 
 
 def read_chunks(
-    path: str, encoding: str, errors: str, progress: Progress, promptly: bool = False
+    path: str,
+    encoding: str,
+    errors: str,
+    progress: Progress,
+    promptly: bool = False,
+    span: Span | None = None,
 ) -> Iterator[tuple[int, bytes]]:
     """Each chunk, after the number of its first line. Only the last may lack a final newline.
 
@@ -44,10 +58,13 @@ def read_chunks(
     unfinished: list[bytes] = []
     with open_raw(path) as raw:
         file = Decompressed(raw, name)
-        read = file.read_arrived if promptly else file.read
+        read: Callable[[int], bytes] = file.read_arrived if promptly else file.read
+        if span:
+            line, read = span.first_line, _reader_of(span, raw, file)
         size = _FIRST_READ
         data = read(size)
-        _refuse_other_files(data, name, encoding)
+        if line == 1:
+            _refuse_other_files(data, name, encoding)
         while True:
             try:
                 text = transcode(data)
@@ -70,6 +87,11 @@ def read_chunks(
         last = last.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
     if last:
         yield line, last
+
+
+def _reader_of(span: Span, raw: IO[bytes], file: Decompressed) -> Callable[[int], bytes]:
+    raw.seek(span.start)
+    return lambda size: file.read(min(size, span.end - raw.tell()))
 
 
 def remedy(choices: str) -> str:

@@ -7,47 +7,114 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
 
 from nextgram.errors import InputError
 from nextgram.text.decoding import remedy
-from nextgram.text.lines import Chunks
-from nextgram.text.records import Problem, Records, set_problems_aside, text_in
+from nextgram.text.lines import Chunks, split_chunk
+from nextgram.text.records import ABSENT, Problem, Records, set_problems_aside, text_in
+
+OPENS_ARRAY = re.compile(rb"\s*\[\s*\{")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SURROGATE_BUT_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
-_OPENS_ARRAY = re.compile(rb"\s*\[\s*\{")
+_BEFORE_KEY = re.compile(r'\s*(?:,\s*)?(?=")')
+_BEFORE_VALUE = re.compile(r"\s*:\s*")
 _ARRAY_BLOCK = 4096
 
 
-def read_json_lines(chunks: Chunks, name: str, field: str, errors: str) -> Iterator[Records]:
-    """Blank lines are not records."""
-    # The other fields are checked, but never built.
-    shape = msgspec.defstruct("Record", [("text", str)], rename={"text": field}, gc=False)
-    decode = msgspec.json.Decoder(shape).decode
+class _Shape:
+    """The fields that are wanted of each record. The others are checked, but never built."""
+
+    def __init__(self, field: str | None, extras: Sequence[str], errors: str) -> None:
+        self.field = field
+        self._extras = {f"extra{index}": name for index, name in enumerate(extras)}
+        self._errors = errors
+        members: list[Any] = [(member, Any, ABSENT) for member in self._extras]
+        if field is None:
+            struct = msgspec.defstruct(
+                "Record", members, rename=self._extras, namespace={"text": ""}, gc=False
+            )
+        else:
+            names = self._extras | {"text": field}
+            struct = msgspec.defstruct("Record", [("text", str), *members], rename=names, gc=False)
+        self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(struct).decode
+
+    def of_line(self, line: bytes) -> Any:
+        """As `decode`, but the text may be tokens, ids or a Problem."""
+        try:
+            return self.decode(line)
+        except (ValueError, RecursionError):
+            pass
+        try:
+            return self.of_record(_parse(line))
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg}: column {error.colno}"
+        except (ValueError, RecursionError) as error:
+            cause = str(error)
+        return self._with(Problem(f"the line is not one whole JSON record ({cause})", True), {})
+
+    def of_record(self, record: object) -> Any:
+        if not isinstance(record, dict):
+            found = "null" if record is None else type(record).__name__
+            return self._with(Problem(f"a record must be a JSON object, not {found}", True), {})
+        text = "" if self.field is None else _text_of(record, self.field, self._errors)
+        return self._with(text, record)
+
+    def columns(self, records: list[Any]) -> list[list[Any]]:
+        """The texts, then the values of each of the extras."""
+        return [list(map(attrgetter(member), records)) for member in ("text", *self._extras)]
+
+    def _with(self, text: object, record: dict[str, Any]) -> Any:
+        extras = {member: record.get(name, ABSENT) for member, name in self._extras.items()}
+        return SimpleNamespace(text=text, **extras)
+
+
+def read_json_lines(
+    chunks: Chunks, name: str, field: str | None, errors: str, extras: Sequence[str] = ()
+) -> Iterator[Records]:
+    """Blank lines are not records. Without a field, every text is blank."""
+    shape = _Shape(field, extras, errors)
     chunks = iter(chunks)
     for first, chunk in chunks:
-        if first == 1 and _OPENS_ARRAY.match(chunk):
+        if first == 1 and OPENS_ARRAY.match(chunk):
             whole = b"".join(chain([chunk], (rest for _, rest in chunks)))
-            yield from _read_array(whole, name, field, errors)
+            yield from _read_array(whole, name, shape)
             return
-        lines = chunk.split(b"\n")
-        if not lines[-1]:
-            lines.pop()
+        lines = split_chunk(chunk)
         numbers: Sequence[int] = range(first, first + len(lines))
         try:
-            texts = list(map(attrgetter("text"), map(decode, lines)))
+            texts, *values = shape.columns(list(map(shape.decode, lines)))
             problems = {}
         except (ValueError, RecursionError):
             lines = [line.removeprefix(codecs.BOM_UTF8) for line in lines]  # from joined files
             numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
             lines = [line for line in lines if line.strip()]
-            texts = [_text_of_line(line, decode, field, errors) for line in lines]
+            texts, *values = shape.columns(list(map(shape.of_line, lines)))
             problems = set_problems_aside(texts)
         if lines:
-            yield Records(name, field, numbers, texts, problems, lines, partial(_parse_all, lines))
+            dicts = partial(_parse_all, lines)
+            yield Records(name, field or "", numbers, texts, problems, lines, dicts, "line", values)
+
+
+def without_member(line: bytes, unwanted: str) -> bytes:
+    """A valid record without one of its fields. The others keep their bytes."""
+    text = line.decode(errors="surrogateescape")
+    scan = json.JSONDecoder().raw_decode
+    start = end = text.index("{") + 1
+    kept: list[str] = []
+    while key := _BEFORE_KEY.match(text, end):
+        name, after_key = scan(text, key.end())
+        colon = _BEFORE_VALUE.match(text, after_key)
+        assert colon
+        _, after_value = scan(text, colon.end())
+        if name != unwanted:
+            kept.append(text[end:after_value] if kept else text[key.end() : after_value])
+        end = after_value
+    return (text[:start] + "".join(kept) + text[end:]).encode(errors="surrogateescape")
 
 
 def _parse(line: bytes) -> Any:
@@ -59,24 +126,7 @@ def _parse_all(lines: list[bytes]) -> list[dict[str, Any]]:
     return list(map(_parse, lines))
 
 
-def _text_of_line(line: bytes, decode: Callable[[bytes], Any], field: str, errors: str) -> Any:
-    try:
-        return decode(line).text
-    except (ValueError, RecursionError):
-        pass
-    try:
-        return _text_of_record(_parse(line), field, errors)
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg}: column {error.colno}"
-    except (ValueError, RecursionError) as error:
-        cause = str(error)
-    return Problem(f"the line is not one whole JSON record ({cause})", is_broken=True)
-
-
-def _text_of_record(record: object, field: str, errors: str) -> Any:
-    if not isinstance(record, dict):
-        found = "null" if record is None else type(record).__name__
-        return Problem(f"a record must be a JSON object, not {found}", is_broken=True)
+def _text_of(record: dict[str, Any], field: str, errors: str) -> Any:
     text = text_in(record, field)
     pattern = _SURROGATE_BUT_NO_BYTE if errors == "surrogateescape" else _SURROGATE
     if not isinstance(text, str) or not (lone := pattern.search(text)):
@@ -87,7 +137,7 @@ def _text_of_record(record: object, field: str, errors: str) -> Any:
     return pattern.sub("" if errors == "ignore" else "\ufffd", text)
 
 
-def _read_array(content: bytes, name: str, field: str, errors: str) -> Iterator[Records]:
+def _read_array(content: bytes, name: str, shape: _Shape) -> Iterator[Records]:
     try:
         records = _parse(content)
     except json.JSONDecodeError as error:
@@ -96,8 +146,9 @@ def _read_array(content: bytes, name: str, field: str, errors: str) -> Iterator[
         raise InputError(f"{name}: invalid JSON ({error})") from error
     for start in range(0, len(records), _ARRAY_BLOCK):
         block = records[start : start + _ARRAY_BLOCK]
-        texts = [_text_of_record(record, field, errors) for record in block]
+        texts, *values = shape.columns(list(map(shape.of_record, block)))
         numbers = range(start + 1, start + 1 + len(block))
         lines = [json.dumps(record).encode() for record in block]
         problems = set_problems_aside(texts)
-        yield Records(name, field, numbers, texts, problems, lines, block.copy, "record")
+        field = shape.field or ""
+        yield Records(name, field, numbers, texts, problems, lines, block.copy, "record", values)

@@ -42,6 +42,12 @@ class Block(NamedTuple):
         )
 
 
+def split_chunk(chunk: bytes) -> list[bytes]:
+    """Its lines as they are stored, without their newlines."""
+    lines = chunk.split(b"\n")
+    return lines if lines[-1] else lines[:-1]
+
+
 def read_lines(chunks: Chunks, name: str) -> Iterator[Block]:
     for first, chunk in chunks:
         texts = _core.Texts.lines(chunk)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from nextgram import _core
 from nextgram.text.lines import Block
 
+ABSENT = object()  # stands for a field that a record does not have
+
 _MOST_FIELDS_SHOWN = 20
 
 
@@ -14,6 +16,7 @@ class Problem(NamedTuple):
 
     cause: str
     is_broken: bool  # whether it cannot be read at all, rather than lacks its text
+    lacks_field: bool = False
 
 
 class Records(NamedTuple):
@@ -31,6 +34,7 @@ class Records(NamedTuple):
     raw: Any
     dicts: Callable[[], list[dict[str, Any]]]  # all their fields; requires that none is broken
     counted_in: str = "line"
+    extras: Sequence[list[Any]] = ()  # for each further field that was asked for, its values
 
     def as_block(self) -> Block:
         texts = _core.Texts.of(self.texts)
@@ -40,7 +44,7 @@ class Records(NamedTuple):
 def text_in(record: dict[str, Any], field: str) -> Any:
     """A record's text, which may be a list of tokens or of ids, or else its Problem."""
     if field not in record:
-        return Problem(no_such_field(field, record), is_broken=False)
+        return Problem(no_such_field(field, record), is_broken=False, lacks_field=True)
     value = record[field]
     if isinstance(value, str) or (
         isinstance(value, list) and set(map(type, value)) in ({str}, {int}, set())
@@ -48,7 +52,7 @@ def text_in(record: dict[str, Any], field: str) -> Any:
         return value
     is_null = value is None or value != value
     found = "null" if is_null else f"of type {type(value).__name__}, not text"
-    return Problem(f"the field {field!r} is {found}; {_listing(record)}", is_broken=not is_null)
+    return Problem(f"the field {field!r} is {found}; {list_fields(record)}", is_broken=not is_null)
 
 
 def set_problems_aside(texts: list[Any]) -> dict[int, Problem]:
@@ -61,12 +65,12 @@ def set_problems_aside(texts: list[Any]) -> dict[int, Problem]:
 
 def no_such_field(field: str, present: Iterable[str]) -> str:
     return (
-        f"there is no field {field!r}; {_listing(present)}. Name the one that holds the text, as "
-        "in ng.Corpus(path, field=NAME) or --field NAME"
+        f"there is no field {field!r}; {list_fields(present)}. Name the one that holds the text, "
+        "as in ng.Corpus(path, field=NAME) or --field NAME"
     )
 
 
-def _listing(fields: Iterable[str]) -> str:
+def list_fields(fields: Iterable[str]) -> str:
     names = [repr(name[:60]) for name in fields]
     more = ", ..." if len(names) > _MOST_FIELDS_SHOWN else ""
     return f"the fields are {', '.join(names[:_MOST_FIELDS_SHOWN]) or 'none'}{more}"
