@@ -11,10 +11,11 @@ CPP_FILES = $(shell find cpp src -name '*.cpp' -o -name '*.h')
 demo: install
 	$(VENV)/bin/nextgram demo
 
-# Builds from scratch, with warnings as errors.
+# Builds from scratch, with warnings as errors. pyctcdecode pins NumPy below 2, but works with it.
 test:
 	$(PYTHON) -m venv --clear $(TEST_VENV)
 	$(TEST_VENV)/bin/pip install --quiet --config-settings cmake.define.NEXTGRAM_WERROR=ON ".[test]"
+	$(TEST_VENV)/bin/pip install --quiet --no-deps pyctcdecode==0.5.0
 	$(MAKE) check BIN=$(TEST_VENV)/bin/
 
 # The same checks on whatever is installed in the current environment.

@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import kenlm
 import pytest
 
+import kenlm
 import nextgram as ng
 
 from . import corpora, kenlm_tools

@@ -7,9 +7,10 @@ seen, as a program that keeps running would bring.
 import itertools
 import random
 
-import kenlm
 import numpy as np
 import pytest
+
+import kenlm
 
 from .agreement import assert_same_scores
 from .measure import timed

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import kenlm
 import numpy as np
 import pytest
 
+import kenlm
 import nextgram as ng
 
 from .cache import cached

@@ -1,4 +1,5 @@
 #include "glue.h"
+#include "kenlm_module.h"
 
 namespace {
 
@@ -33,5 +34,7 @@ PYBIND11_MODULE(_core, module) {
   register_mixing(module);
   register_kernels(module);
   register_index(module);
+  register_kenlm_module(module);
+  register_kenlm_commands(module);
   reduce_as_protocol_2(module);
 }

@@ -112,7 +112,8 @@ void register_text(py::module_& module) {
         return frozen_view<WordId>(self.cast<TokenStream&>().ids, self);
       });
   py::class_<TokenStreamBuilder>(module, "TokenStreamBuilder")
-      .def(py::init<std::shared_ptr<Tokenizer>>())
+      .def(py::init<std::shared_ptr<Tokenizer>, bool>(), "tokenizer"_a,
+           "keeps_blank_texts"_a = false)
       .def_property_readonly("empty", &TokenStreamBuilder::empty)
       .def(
           "finish",

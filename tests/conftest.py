@@ -34,13 +34,15 @@ def vector_variant(request):
 
 @pytest.fixture
 def run():
-    """Runs the command line, and checks its exit status."""
+    """Runs the command line, and checks its exit status against one or a tuple of them."""
 
     def run(*arguments, stdin=None, status=0):
         result = CliRunner().invoke(
             command, list(map(str, arguments)), stdin, catch_exceptions=False
         )
-        assert result.exit_code == status, result.output
+        assert result.exit_code in (status if isinstance(status, tuple) else [status]), (
+            result.output
+        )
         return result
 
     return run

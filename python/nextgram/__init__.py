@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from nextgram import kenlm as kenlm
     from nextgram import neural as neural
     from nextgram._core import Encoded as Encoded
     from nextgram._core import State as State
@@ -68,6 +69,7 @@ _HOMES = {
     "attention_map": "analysis.attention_maps",
     "compare": "analysis.comparison",
     "count": "ngram.counts",
+    "kenlm": "kenlm",
     "load": "loading",
     "load_counts": "ngram.count_sources",
     "minimal_pairs": "analysis.minimal_pairs",

@@ -18,8 +18,9 @@ _SHARE_FORMAT = "{l_bar}{bar}| {elapsed}<{remaining}"
 class Progress:
     """One bar, reused by each stage of a piece of work."""
 
-    def __init__(self) -> None:
-        self._visible = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    def __init__(self, shown: bool = True) -> None:
+        is_watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        self._visible = shown and is_watched
         self._quiet_until = time.monotonic() + _QUIET_SECONDS
         self._bar: tqdm[NoReturn] | None = None
         self._stage = ""
@@ -66,7 +67,7 @@ class Job(_core.Job):
 
 
 @contextmanager
-def running(threads: int | None = None) -> Iterator[Job]:
-    """A job on that many threads, or on every core."""
-    with closing(Progress()) as progress:
+def running(threads: int | None = None, shown: bool = True) -> Iterator[Job]:
+    """A job on that many threads, or on every core. Unless `shown`, it has no bar."""
+    with closing(Progress(shown)) as progress:
         yield Job(threads, progress)

@@ -2,11 +2,11 @@ import gzip
 import random
 import re
 
-import kenlm
 import numpy as np
 import pytest
 from hypothesis import given
 
+import kenlm
 import nextgram as ng
 from reference import backoff, strategies
 

@@ -6,14 +6,13 @@ namespace nextgram {
 namespace {
 
 // With t_k n-grams of count k and Y = t_1 / (t_1 + 2 t_2):  D_k = k - (k + 1) Y t_{k+1} / t_k.
-// A discount of exactly zero fails too: it could leave a context nothing for unseen words.
-std::optional<ModifiedKneserNey::Discounts> fit(const Column& counts) {
+std::optional<ModifiedKneserNey::Discounts> fit(const Column& counts, bool allows_zero) {
   const auto t = counts_of_counts<4>(counts);
   ModifiedKneserNey::Discounts discounts;
   for (unsigned k = 1; k <= 3; ++k) {
     const double denominator = (t[1] + 2 * t[2]) * t[k];
     const double numerator = k * denominator - (k + 1) * t[1] * t[k + 1];
-    if (numerator <= 0) return std::nullopt;
+    if (denominator == 0 || numerator < 0 || (numerator == 0 && !allows_zero)) return std::nullopt;
     discounts[k - 1] = numerator / denominator;
   }
   return discounts;
@@ -22,7 +21,7 @@ std::optional<ModifiedKneserNey::Discounts> fit(const Column& counts) {
 }  // namespace
 
 void ModifiedKneserNey::prepare(unsigned n, const Column& counts) {
-  const auto fitted = fit(counts);
+  const auto fitted = fit(counts, allows_zero_);
   if (!fitted && counts.size() > 0) fallback_orders_.push_back(n);
   std::ranges::copy(by_order_.emplace_back(fitted.value_or(fallback_)), by_count_.begin() + 1);
 }

@@ -14,7 +14,9 @@ class ModifiedKneserNey final : public Smoother {
   using Discounts = std::array<double, 3>;
 
   // `fallback` serves the orders whose counts give no discounts. Requires 0 <= D(k) <= k.
-  explicit ModifiedKneserNey(Discounts fallback) : fallback_(fallback) {}
+  // A discount of zero could leave a context nothing for unseen words, so by default it fails too.
+  explicit ModifiedKneserNey(Discounts fallback, bool allows_zero = false)
+      : fallback_(fallback), allows_zero_(allows_zero) {}
 
   bool uses_adjusted_counts() const override { return true; }
   void prepare(unsigned n, const Column& counts) override;
@@ -25,6 +27,7 @@ class ModifiedKneserNey final : public Smoother {
 
  private:
   Discounts fallback_;
+  bool allows_zero_;
   std::vector<Discounts> by_order_;
   std::array<double, 4> by_count_{};
 };

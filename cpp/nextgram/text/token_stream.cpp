@@ -59,7 +59,7 @@ void TokenStreamBuilder::encode_run(std::span<const Text> texts, Encoder& encode
   run.new_tokens.clear();
   run.inner_markers = {};
   const auto add_sentence = [&](size_t index, const EncodedText& text) {
-    if (is_blank(texts[index], text)) return;
+    if (!keeps_blank_texts_ && is_blank(texts[index], text)) return;
     if (run.inner_markers.count == 0) run.inner_markers.first_text = index;
     run.inner_markers.count += text.inner_markers;
     WordId* out = run.ids.extend(text.ids.size() + 2);

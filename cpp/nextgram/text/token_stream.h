@@ -19,11 +19,13 @@ struct VocabularyLimits {
   std::optional<Vocabulary> fixed;  // exactly these, whether the corpus has them or not
 };
 
-// Encodes a corpus block by block while it learns the vocabulary. Blank texts are skipped.
+// Encodes a corpus block by block while it learns the vocabulary. Blank texts are skipped,
+// unless `keeps_blank_texts` makes each the sentence <s> </s>.
 class TokenStreamBuilder {
  public:
-  explicit TokenStreamBuilder(std::shared_ptr<const Tokenizer> tokenizer)
-      : tokenizer_(std::move(tokenizer)) {}
+  explicit TokenStreamBuilder(std::shared_ptr<const Tokenizer> tokenizer,
+                              bool keeps_blank_texts = false)
+      : tokenizer_(std::move(tokenizer)), keeps_blank_texts_(keeps_blank_texts) {}
 
   // Throws InputTypeError for texts of ids, which have no vocabulary yet.
   void add(std::span<const Text> texts, Job& job);
@@ -57,6 +59,7 @@ class TokenStreamBuilder {
   void append_run(Run& run);
 
   std::shared_ptr<const Tokenizer> tokenizer_;
+  bool keeps_blank_texts_;
   VocabularyBuilder vocabulary_;
   Buffer<WordId> ids_;
   std::vector<Run> runs_;

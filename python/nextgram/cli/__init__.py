@@ -35,6 +35,8 @@ _COMMANDS = {
     "neural": "neural",
     "index": "index",
     "overlap": "index_overlap",
+    "lmplz": "lmplz",
+    "query": "query",
     "demo": "demo",
 }
 

@@ -29,9 +29,12 @@ class _Transcoder:
         self._decoder = codecs.getincrementaldecoder(encoding)(errors)
         self._is_utf8 = codecs.lookup(encoding).name == "utf-8"
         self._is_strict = errors == "strict"
+        self._keeps_any_bytes = self._is_utf8 and errors == "surrogateescape"
 
     def __call__(self, data: bytes) -> bytes:
         """Empty data ends the stream."""
+        if self._keeps_any_bytes:
+            return data
         if self._is_utf8 and data.isascii() and not self._decoder.getstate()[0]:
             return data
         text = self._decoder.decode(data, final=not data)

@@ -68,7 +68,7 @@ class Tokenization:
         self._fixed = None if vocab is None else _core.Vocabulary(iter(vocab))
 
     def read(self, corpus: CorpusLike, job: Job) -> _core.TokenStream:
-        builder = _core.TokenStreamBuilder(self.tokenizer.engine)
+        builder = _core.TokenStreamBuilder(self.tokenizer.engine, self.tokenizer._keeps_blank_texts)
         inner_markers, first_marker = 0, ""
         for block in read_blocks(corpus, job.progress):
             count, index = builder.add(block.texts, job)

@@ -45,6 +45,9 @@ class Tokenizer:
         normalize: A Unicode normal form to put it in first: "NFC", "NFKC", "NFD" or "NFKD".
     """
 
+    _keeps_blank_texts = False
+    """Whether training takes a text without tokens for a sentence."""
+
     def __init__(
         self, name: str = "whitespace", *, lowercase: bool = False, normalize: str | None = None
     ) -> None:

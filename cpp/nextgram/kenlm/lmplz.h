@@ -1,0 +1,67 @@
+// Where KenLM's lmplz differs from our own training.
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "nextgram/estimate/modified_kneser_ney.h"
+#include "nextgram/text/tokenizer.h"
+
+namespace nextgram {
+
+// Splits at space, NUL and \t \n \r, but not at \v or \f.
+class LmplzTokenizer final : public Tokenizer {
+ public:
+  void split(std::span<const std::string_view> texts, bool with_spans,
+             Tokens& tokens) const override;
+
+  size_t measured_bytes(std::string_view, std::span<const std::string_view> tokens) const override {
+    return separated_bytes(tokens);
+  }
+
+  // How many tokens it has given so far.
+  uint64_t token_count() const { return token_count_; }
+
+ private:
+  mutable std::atomic<uint64_t> token_count_ = 0;
+};
+
+// Modified Kneser-Ney smoothing with lmplz's options. It keeps a discount of zero.
+class LmplzSmoother final : public Smoother {
+ public:
+  using Discounts = ModifiedKneserNey::Discounts;
+
+  struct Options {
+    // Without it, an order whose counts give no discounts is an InputError.
+    std::optional<Discounts> fallback;
+    // If not, <unk> gets all that the 1-grams' discounts free.
+    bool interpolates_unigrams;
+    // The 1-grams interpolate with a uniform distribution over at least this many words.
+    uint64_t least_vocabulary;
+  };
+
+  struct Statistics {
+    uint64_t ngrams;  // before pruning
+    Discounts discounts;
+    bool fell_back;
+  };
+
+  explicit LmplzSmoother(Options options)
+      : options_(options), plain_(options.fallback.value_or(Discounts{}), true) {}
+
+  bool uses_adjusted_counts() const override { return true; }
+  void prepare(unsigned n, const Column& counts) override;
+  double smooth(const Continuations& seen, double* probs) const override;
+
+  // Those of each order so far, from the lowest.
+  const std::vector<Statistics>& statistics() const { return statistics_; }
+
+ private:
+  double smooth_unigrams(Continuations seen, double* probs) const;
+
+  Options options_;
+  ModifiedKneserNey plain_;
+  std::vector<Statistics> statistics_;
+};
+
+}  // namespace nextgram

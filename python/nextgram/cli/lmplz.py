@@ -1,0 +1,163 @@
+"""`nextgram lmplz`."""
+
+import os
+import re
+from typing import Any
+
+import click
+
+from nextgram.cli.options import Command, threads_option
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*(?:e\d\d?)?|\.\d+)\s*([%bkKMGTPEZY]?)\s*")
+_LISTS = ("--prune", "--discount_fallback")
+_REFUSED = {
+    "--limit_vocab_file": "nextgram train --vocab FILE trains the other words as <unk>",
+    "--intermediate": "nextgram mix interpolates finished models",
+    "--renumber": "no reader of ARPA needs that order",
+    "--collapse_values": "leaving it out gives the same sentence scores",
+}
+# They tune how lmplz sorts, and never change its result.
+_TUNING = ("--minimum_block", "--sort_block", "--block_count", "--vocab_estimate")
+
+
+class _BoostCommand(click.Command):
+    """Reads options as lmplz does: by any unique prefix, and with lists as separate words."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        names = [name for parameter in self.get_params(ctx) for name in parameter.opts]
+        joined: list[str] = []
+        for word in args:
+            if word.startswith("--"):
+                name, equals, value = word.partition("=")
+                matches = [known for known in names if known.startswith(name)]
+                joined.append(matches[0] + equals + value if len(matches) == 1 else word)
+            elif joined and joined[-1].partition("=")[0] in _LISTS and not word.startswith("-"):
+                joined[-1] += (" " if "=" in joined[-1] else "=") + word
+            else:
+                joined.append(word)
+        return super().parse_args(ctx, joined)
+
+
+def _thresholds(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[int]:
+    return [click.IntRange(min=0)(count) for count in " ".join(given).split()]
+
+
+def _discounts(_: click.Context, __: click.Parameter, given: str | None) -> list[float] | None:
+    """The last one that is given repeats."""
+    if given is None:
+        return None
+    amounts = [click.FLOAT(amount) for amount in given.split()]
+    if not 1 <= len(amounts) <= 3:
+        raise click.BadParameter("give up to three discounts, for the counts 1, 2 and 3 or more")
+    amounts += amounts[-1:] * (3 - len(amounts))
+    for count, amount in enumerate(amounts, 1):
+        if not 0 <= amount <= count:
+            raise click.BadParameter(f"the discount for count {count} must be from 0 to {count}")
+    return amounts
+
+
+def _size(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
+    """In bytes. As for GNU sort, a bare number is in kilobytes."""
+    if given is None:
+        return None
+    if not (match := _SIZE.fullmatch(given)):
+        raise click.BadParameter(f"expected a size such as 2G or 80%, not {given!r}")
+    if match[2] == "%":
+        return int(float(match[1]) / 100 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return int(float(match[1]) * (1 << 10 * "BKMGTPEZY".index(match[2].upper() or "K")))
+
+
+def _folder(_: click.Context, __: click.Parameter, prefix: str | None) -> str | None:
+    if prefix is None or os.path.isdir(prefix):
+        return prefix
+    folder = os.path.dirname(prefix) or os.curdir
+    if not os.path.isdir(folder):
+        raise click.BadParameter(f"there is no folder {folder}")
+    return folder
+
+
+def _refuse(_: click.Context, option: click.Parameter, given: str | None) -> None:
+    if given:
+        raise click.UsageError(f"{option.opts[0]} is not supported; {_REFUSED[option.opts[0]]}")
+
+
+def _hidden_options(command: Command) -> Command:
+    hidden: dict[str, Any] = {"hidden": True, "expose_value": False}
+    for name in _TUNING:
+        command = click.option(name, callback=_size, **hidden)(command)
+    for name in _REFUSED:
+        add = click.option(name, is_flag=False, flag_value="yes", callback=_refuse, **hidden)
+        command = add(command)
+    return command
+
+
+@click.command(cls=_BoostCommand)
+@click.option(
+    "-o", "--order", required=True, type=click.IntRange(min=1), help="The longest n-gram."
+)
+@click.option("--text", default="-", metavar="FILE", help="Read this, not standard input.")
+@click.option(
+    "--arpa",
+    default="-",
+    metavar="FILE",
+    help="Write this, not standard output. A name in .ngm gets nextgram's own format.",
+)
+@click.option(
+    "--prune",
+    multiple=True,
+    metavar="COUNT...",
+    callback=_thresholds,
+    help="By order, drop n-grams seen at most this often, as in 0 0 1. The last repeats.",
+)
+@click.option(
+    "--discount_fallback",
+    is_flag=False,
+    flag_value="0.5 1 1.5",
+    metavar="[D1 D2 D3]",
+    callback=_discounts,
+    help="Where the counts give no discounts, use these, or 0.5 1 1.5.",
+)
+@click.option(
+    "--interpolate_unigrams",
+    type=bool,
+    is_flag=False,
+    flag_value=True,
+    default=True,
+    metavar="[0|1]",
+    help="With 0, <unk> gets all that the 1-grams' discounts free, as in SRILM.",
+)
+@click.option(
+    "--vocab_pad",
+    type=click.IntRange(0, 2**63),
+    default=0,
+    help="Smooth as if there were at least this many words.",
+)
+@click.option("--skip_symbols", is_flag=True, help="Read <s>, </s> and <unk> as white space.")
+@click.option("--verbose_header", is_flag=True, help="Open the ARPA file with three comments.")
+@click.option("-S", "--memory", metavar="SIZE", callback=_size, help="A budget, as in 2G or 80%.")
+@click.option(
+    "-T",
+    "--temp_prefix",
+    "temp_dir",
+    metavar="PATH",
+    callback=_folder,
+    help="Where temporary files go.",
+)
+@_hidden_options
+@threads_option
+def lmplz(threads: int | None, **flags: Any) -> None:
+    """Estimate a model as KenLM's lmplz does.
+
+    \b
+    Example:
+      nextgram lmplz -o 5 --prune 0 0 1 < corpus.txt > model.arpa
+    """
+    from nextgram.kenlm.lmplz import Options, lmplz
+    from nextgram.progress import running
+
+    options = Options(**flags)
+    if options.vocab_pad and not options.interpolate_unigrams:
+        raise click.UsageError("--vocab_pad needs --interpolate_unigrams to be on")
+    with running(threads) as job:
+        statistics = lmplz(options, job)
+    click.echo(statistics, err=True)

@@ -1,0 +1,69 @@
+"""What KenLM's `query` does."""
+
+import io
+import os
+import sys
+from collections.abc import Collection, Iterator
+from itertools import dropwhile, islice, takewhile
+
+from nextgram import _core
+from nextgram.files import STANDARD_STREAM, Decompressed, open_raw, refuse_overwriting
+from nextgram.kenlm.model import open_model
+from nextgram.ngram.model import NgramModel
+from nextgram.progress import Job
+from nextgram.text.corpus import Corpus
+
+
+def query(
+    path: str,
+    levels: Collection[str],
+    job: Job,
+    *,
+    with_markers: bool,
+    by_line: bool,
+    lazily: bool,
+) -> None:
+    """Score standard input, and print at the levels "word", "sentence" and "summary"."""
+    refuse_overwriting(STANDARD_STREAM, [path, STANDARD_STREAM])
+    lm = open_model(path, lazily, job)
+    ids = _printed_ids(lm, path) if "word" in levels else []
+    printer = _core.Query(
+        lm._scorer, with_markers, "word" in levels, "sentence" in levels, True, ids
+    )
+    output = sys.stdout.buffer
+    for lines in map(_core.Texts.lines, sys.stdin.buffer) if by_line else _blocks(job):
+        if output.isatty():
+            job.progress.close()
+        printer.add(lines, output.write, job)
+        output.flush()
+    if "summary" in levels:
+        output.write(printer.summary())
+        output.flush()
+
+
+def _blocks(job: Job) -> Iterator[_core.Texts]:
+    corpus = Corpus(STANDARD_STREAM, format="text", errors="surrogateescape")
+    return (block.texts for block in corpus.blocks(job.progress))
+
+
+def _printed_ids(lm: NgramModel, path: str) -> list[int]:
+    """KenLM's id for each of the model's. None are listed if they are the same."""
+    if lm.path is not None or lm.smoothing is not None or not os.path.isfile(path):
+        return []
+    # KenLM numbers an ARPA file's words in the order of its 1-grams, after <unk>.
+    ids = [0] * len(lm.vocab)
+    words = (word for word in _unigrams(path) if word != "<unk>" and word in lm.vocab)
+    for number, word in enumerate(words, 1):
+        ids[lm.vocab.index(word)] = number
+    return ids if any(ids) else []
+
+
+def _unigrams(path: str) -> Iterator[str]:
+    """An ARPA file's words, or none for another file. The file has been loaded, so it is sound."""
+    with open_raw(path) as raw:
+        file = Decompressed(raw, path)
+        lines = (line.strip(b" \t\r\n") for line in io.BufferedReader(file))
+        section = islice(dropwhile(lambda line: line != b"\\1-grams:", lines), 1, None)
+        for line in takewhile(lambda line: not line.startswith(b"\\"), section):
+            if fields := [field for field in line.replace(b"\t", b" ").split(b" ") if field]:
+                yield fields[1].decode(errors="surrogateescape")
