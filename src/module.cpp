@@ -1,3 +1,4 @@
+#include "filtering.h"
 #include "glue.h"
 #include "kenlm_module.h"
 
@@ -32,6 +33,7 @@ PYBIND11_MODULE(_core, module) {
   register_decoding(module);
   register_prediction(module);
   register_mixing(module);
+  register_filtering(module);
   register_kernels(module);
   register_index(module);
   register_kenlm_module(module);

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from nextgram.errors import NextgramError as NextgramError
     from nextgram.errors import NextgramWarning as NextgramWarning
     from nextgram.errors import UnknownTokenError as UnknownTokenError
+    from nextgram.filtering.filtering import filter as filter
+    from nextgram.filtering.summary import FilterSummary as FilterSummary
     from nextgram.index.documents import AnyOf as AnyOf
     from nextgram.index.index import Index as Index
     from nextgram.index.overlap import overlap as overlap
@@ -51,6 +53,7 @@ _HOMES = {
     "Encoded": "_core",
     "Evaluation": "model.evaluation",
     "FileError": "errors",
+    "FilterSummary": "filtering.summary",
     "FormatError": "errors",
     "Index": "index.index",
     "InputError": "errors",
@@ -70,6 +73,7 @@ _HOMES = {
     "compare": "analysis.comparison",
     "count": "ngram.counts",
     "kenlm": "kenlm",
+    "filter": "filtering.filtering",
     "load": "loading",
     "load_counts": "ngram.count_sources",
     "minimal_pairs": "analysis.minimal_pairs",

@@ -280,6 +280,21 @@ def replacing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
         raise
 
 
+def remove_partials(paths: Iterable[str]) -> None:
+    """Remove what killed processes left of their attempts at these finished files."""
+    finished = {os.path.split(os.path.realpath(path)) for path in paths}
+    for folder in {folder for folder, _ in finished}:
+        with suppress(OSError):
+            for name in os.listdir(folder):
+                attempt = name[1:].rsplit(".", 2)
+                if (
+                    name[0] == "."
+                    and attempt[2:] == ["partial"]
+                    and (folder, attempt[0]) in finished
+                ):
+                    os.unlink(os.path.join(folder, name))
+
+
 @contextmanager
 def locked(folder: str, refusal: str) -> Iterator[None]:
     """Hold a folder against other processes. A killed one's lock goes with it."""

@@ -23,6 +23,7 @@ _COMMANDS = {
     "prune": "prune",
     "score": "score",
     "eval": "score",
+    "filter": "filter",
     "surprisal": "surprisal",
     "predict": "predict",
     "generate": "predict",

@@ -128,8 +128,8 @@ class Corpus:
     ) -> tuple[str, Chunks]:
         """The format and the chunks of one of the files, which is not Parquet."""
         format = self.format_of(path)
-        promptly = format == "text"
-        chunks = read_chunks(path, self.encoding, errors or self.errors, progress, promptly, span)
+        errors = errors or self.errors
+        chunks = read_chunks(path, self.encoding, errors, progress, promptly=True, span=span)
         first = list(islice(chunks, 1))
         line, start = first[0] if first else (1, b"")
         may_be_records = format == "text" and self.format is None and self.unit == "line"

@@ -21,6 +21,7 @@ OPENS_ARRAY = re.compile(rb"\s*\[\s*\{")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SURROGATE_BUT_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+_NEEDS_ESCAPES = re.compile(r'["\\\0-\x1f\ud800-\udfff]')
 _BEFORE_KEY = re.compile(r'\s*(?:,\s*)?(?=")')
 _BEFORE_VALUE = re.compile(r"\s*:\s*")
 _ARRAY_BLOCK = 4096
@@ -34,14 +35,15 @@ class _Shape:
         self._extras = {f"extra{index}": name for index, name in enumerate(extras)}
         self._errors = errors
         members: list[Any] = [(member, Any, ABSENT) for member in self._extras]
-        if field is None:
-            struct = msgspec.defstruct(
-                "Record", members, rename=self._extras, namespace={"text": ""}, gc=False
-            )
+        names, constants = self._extras, {"text": ""}
+        if field is not None:
+            members, names, constants = [("text", str), *members], names | {"text": field}, {}
+        self.decode: Callable[[bytes], Any]
+        if _NEEDS_ESCAPES.search("".join(names.values())):  # msgspec takes no such names
+            self.decode = _decline
         else:
-            names = self._extras | {"text": field}
-            struct = msgspec.defstruct("Record", [("text", str), *members], rename=names, gc=False)
-        self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(struct).decode
+            struct = msgspec.defstruct("Row", members, rename=names, namespace=constants, gc=False)
+            self.decode = msgspec.json.Decoder(struct).decode
 
     def of_line(self, line: bytes) -> Any:
         """As `decode`, but the text may be tokens, ids or a Problem."""
@@ -115,6 +117,10 @@ def without_member(line: bytes, unwanted: str) -> bytes:
             kept.append(text[end:after_value] if kept else text[key.end() : after_value])
         end = after_value
     return (text[:start] + "".join(kept) + text[end:]).encode(errors="surrogateescape")
+
+
+def _decline(line: bytes) -> Any:
+    raise ValueError("only the slower parser reads these fields")
 
 
 def _parse(line: bytes) -> Any:

@@ -1,0 +1,26 @@
+#include "nextgram/text/json_members.h"
+
+#include <charconv>
+
+#include "nextgram/base/error.h"
+
+namespace nextgram {
+
+void append_extended(std::string_view object, std::string_view members, std::string& out) {
+  const size_t brace = object.rfind('}');
+  const size_t last = object.substr(0, brace).find_last_not_of(" \t\r\n");
+  if (brace == object.npos || last == object.npos) {
+    throw InputError(excerpt(object), " is not a JSON object");
+  }
+  if (object[last] == '{' && !members.empty()) members.remove_prefix(2);
+  out.append(object.substr(0, brace)).append(members).append(object.substr(brace));
+}
+
+void append_json_float(double value, std::string& out) {
+  char digits[32];
+  const std::string_view number(digits, std::to_chars(digits, std::end(digits), value).ptr);
+  out += number;
+  if (number.find('.') == number.npos && number.find('e') == number.npos) out += ".0";
+}
+
+}  // namespace nextgram

@@ -1,0 +1,16 @@
+// Adds members to a JSON object without touching the bytes of the others.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace nextgram {
+
+// Appends `object`, which is valid JSON, with `members` before its closing brace. Each of the
+// members opens with ", ".
+void append_extended(std::string_view object, std::string_view members, std::string& out);
+
+// Appends the shortest digits that read back as the same finite float, never as an integer.
+void append_json_float(double value, std::string& out);
+
+}  // namespace nextgram

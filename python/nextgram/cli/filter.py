@@ -1,0 +1,144 @@
+"""`nextgram filter`."""
+
+import functools
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from nextgram.cli.options import (
+    Command,
+    corpus_options,
+    dask_option,
+    json_option,
+    temp_dir_option,
+    threads_option,
+    tokenizer_options,
+    verify_option,
+    work_dir_option,
+)
+
+if TYPE_CHECKING:
+    from nextgram.text.corpus import Corpus
+
+_FILE = click.Path(dir_okay=False)
+_PERCENTILE = click.FloatRange(0, 100)
+
+
+def _model_and_files(command: Command) -> Command:
+    """The first argument is the model, unless an option takes its place."""
+
+    @click.argument(
+        "corpus", nargs=-1, metavar="MODEL [FILES]...", type=click.Path(allow_dash=True)
+    )
+    @click.option("--scored", is_flag=True, help="In place of MODEL: use the records' own scores.")
+    @functools.wraps(command)
+    def with_model(corpus: tuple[str, ...], scored: bool, **others: Any) -> None:
+        if scored and others["models"]:
+            raise click.UsageError("give --scored or --models, not both")
+        if scored or others["models"]:
+            return command(model=None, corpus=corpus, **others)
+        if not corpus:
+            raise click.UsageError("give a MODEL, or --models or --scored")
+        if corpus[0] == "-" and "-" in (corpus[1:] or ["-"]):
+            raise click.UsageError("the model takes standard input, so give the text as a file")
+        command(model=corpus[0], corpus=corpus[1:], **others)
+
+    return with_model
+
+
+@click.command("filter")
+@click.option(
+    "-o",
+    "--output",
+    default="-",
+    type=click.Path(allow_dash=True),
+    help="A file, or a folder with a file for each input, whose finished files a rerun skips. "
+    "{bucket} in the name splits by bucket.  [default: standard output]",
+)
+@click.option("--max-perplexity", type=float, help="Drop records above this.")
+@click.option("--min-perplexity", type=float, help="Drop records below this.")
+@click.option("--max-percentile", type=_PERCENTILE, help="30 keeps the best 30% of all inputs.")
+@click.option("--min-percentile", type=_PERCENTILE, help="5 drops the best 5%.")
+@click.option("--buckets", is_flag=True, help="Add each record's bucket: head, middle or tail.")
+@click.option(
+    "--bucket-percentiles",
+    type=_PERCENTILE,
+    nargs=2,
+    metavar="P Q",
+    help="Where the middle and the tail start.  [default: 30 60]",
+)
+@click.option("--keep", metavar="BUCKETS", help="Keep only these, as in head,middle.")
+@click.option(
+    "--against",
+    metavar="MODEL",
+    help="A general model. Adds the cross-entropy under MODEL less that under this one.",
+)
+@click.option("--max-difference", type=float, help="Drop records whose difference is above this.")
+@click.option(
+    "--by",
+    type=click.Choice(["perplexity", "difference"]),
+    help="What percentiles and buckets rank.  [default: the difference, if there is one]",
+)
+@click.option(
+    "--cutoffs", type=_FILE, help="Take the percentiles from this saved file, or CCNet's."
+)
+@click.option("--save-cutoffs", type=_FILE, help="Save the inputs' percentiles as CSV.")
+@click.option(
+    "--models",
+    type=click.Path(file_okay=False),
+    help="In place of MODEL: a folder with LANGUAGE.ngm, or LANGUAGE.arpa.bin and "
+    "LANGUAGE.sp.model, and perhaps cutoff.csv.",
+)
+@click.option("--language-field", metavar="NAME", help="The field of each record's language.")
+@click.option("--language", metavar="NAME", help="The language of every record.")
+@click.option("--ccnet", is_flag=True, help="Preprocess and round as CCNet does, for its models.")
+@click.option(
+    "--score-field",
+    default="perplexity",
+    show_default=True,
+    metavar="NAME",
+    help="The field of the perplexity.",
+)
+@click.option("--replace", is_flag=True, help="Write over fields that a record already has.")
+@click.option("--rejects", type=_FILE, help="Write bad records here, and carry on.")
+@click.option("--histogram", is_flag=True, help="Add a histogram of the scores to the summary.")
+@_model_and_files
+@corpus_options("corpus")
+@tokenizer_options()
+@json_option
+@verify_option
+@threads_option
+@dask_option
+@temp_dir_option
+@work_dir_option
+def filter_records(
+    model: str | None,
+    corpus: "Corpus",
+    output: str,
+    buckets: bool,
+    bucket_percentiles: tuple[float, float] | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Add each record's perplexity, and keep those within the limits.
+
+    FILES are text, JSON Lines or Parquet. Records keep their order and their other fields. A
+    summary follows, on standard error if the records go to standard output.
+
+    \b
+    Example:
+      nextgram filter model.ngm docs.jsonl --max-perplexity 500 -o kept.jsonl
+      nextgram filter model.ngm shards/ --max-percentile 30 -o kept/
+      nextgram filter --models lm_sp --language-field language --ccnet \\
+          --field raw_content docs.json.gz -o '{bucket}.json.gz'
+    """
+    from nextgram.filtering.filtering import filter
+
+    summary = filter(model, corpus, output, buckets=bucket_percentiles or buckets, **options)
+    is_taken = any(map(_is_standard_output, [output, options["rejects"], options["save_cutoffs"]]))
+    click.echo(json.dumps(vars(summary)) if as_json else summary, err=is_taken)
+
+
+def _is_standard_output(path: str | None) -> bool:
+    return path in ("-", "/dev/stdout", "/dev/fd/1")
