@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "nextgram/base/error.h"
+#include "nextgram/base/os_read_ahead.h"
 
 namespace nextgram::os {
 namespace {
@@ -57,11 +58,13 @@ MappedFile::MappedFile(int descriptor) {
   if (size_ == 0) return;
   address_ = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor, 0);
   if (address_ == MAP_FAILED) fail_to_map();
-  prefer_huge_pages(address_, size_);
+  begin_advising(bytes());
 }
 
 MappedFile::~MappedFile() {
-  if (size_ != 0) munmap(address_, size_);
+  if (size_ == 0) return;
+  end_advising(bytes());
+  munmap(address_, size_);
 }
 
 }  // namespace nextgram::os

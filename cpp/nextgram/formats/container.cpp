@@ -3,6 +3,7 @@
 #include "nextgram/base/checksum.h"
 #include "nextgram/base/error.h"
 #include "nextgram/base/os.h"
+#include "nextgram/base/os_read_ahead.h"
 
 namespace nextgram {
 namespace {
@@ -165,6 +166,7 @@ Bytes Container::section(std::string_view name) const {
 
 Bytes Container::verified_section(std::string_view name) const {
   const Bytes bytes = section(name);
+  const os::ReadingThrough pass(bytes);
   const size_t offset = bytes.data() - body_.data();
   for (size_t block = offset / kBlockBytes; block * kBlockBytes < offset + bytes.size(); ++block) {
     verify_block(block);
@@ -174,12 +176,14 @@ Bytes Container::verified_section(std::string_view name) const {
 
 void Container::verify(Job& job) const {
   job.stage("verifying");
+  const os::ReadingThrough pass(image_.bytes);
   job.for_each(checksums_.size(), [&](size_t block, unsigned) { verify_block(block); });
 }
 
 void Container::copy_to(const ByteSink& sink, Job& job) const {
   job.stage("saving");
   const Bytes file = image_.bytes;
+  const os::ReadingThrough pass(file);
   job.for_each_in_order(
       divide_up(file.size(), kBlockBytes), [](size_t, unsigned) {},
       [&](size_t block, unsigned) { sink(block_of(file, block)); });

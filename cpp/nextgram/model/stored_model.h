@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nextgram/base/os_read_ahead.h"
 #include "nextgram/base/simd.h"
 #include "nextgram/model/backoff_model.h"
 
@@ -39,10 +40,12 @@ class StoredModel final : public BackoffModel {
   const ByOrder<uint64_t>& sizes() const override { return sizes_; }
   Node unigram(WordId word) const override { return store_.unigram(word); }
   void list(Link link, unsigned n, Buffer<Continuation>& continuations) const override {
+    os::note_look_ups(1);
     store_.level(n).list(link, continuations);
   }
 
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override {
+    os::note_look_ups(ids.size());
     simd::vectorised([&]<class Isa>(Isa isa) {
       if constexpr (Isa::kIsWide && requires { typename Store::template Sweep<1, Backoff>; }) {
         if (ids.size() >= kShortestSweep) {
@@ -58,6 +61,7 @@ class StoredModel final : public BackoffModel {
   }
 
   Step advance(std::span<const StateEntry> state, WordId word, StateEntry* next) const override {
+    os::note_look_ups(1);
     return simd::vectorised([&](auto isa) {
       // The state holds every order's context, so all the cache misses overlap.
       WordId words[kMaxOrder];
