@@ -169,6 +169,7 @@ auto column(Buffer<T> Infinigram::* member) {
 
 void register_index(py::module_& module) {
   register_index_files(module);
+  register_index_shards(module);
 
   py::class_<InfinigramView>(
       module, "Infinigram",

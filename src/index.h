@@ -65,6 +65,7 @@ py::list to_pairs(const std::vector<Pair>& pairs) {
 }
 
 void register_index_files(py::module_& module);
+void register_index_shards(py::module_& module);
 void register_index_uses(py::module_& module);
 
 }  // namespace nextgram::glue

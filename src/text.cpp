@@ -90,6 +90,36 @@ size_t count_lines(std::string_view text) {
   return count;
 }
 
+// The indexes of the strings and lists of tokens with more than `size` bytes or tokens.
+std::vector<size_t> longer_than(const Texts& texts, size_t size) {
+  std::vector<size_t> indexes;
+  for (size_t i = 0; i < texts.items().size(); ++i) {
+    const Text& text = texts.items()[i];
+    if (size_of(text) > size && !std::holds_alternative<IdList>(text)) indexes.push_back(i);
+  }
+  return indexes;
+}
+
+// Up to `size` of a text's bytes, tokens (as bytes) or ids, from `begin` on.
+py::object part_of(const Texts& texts, size_t index, size_t begin, size_t size) {
+  if (index >= texts.items().size()) throw py::index_error();
+  const auto part = [&](const auto& all) {
+    const auto rest = std::span(all).subspan(std::min(begin, all.size()));
+    return rest.first(std::min(size, rest.size()));
+  };
+  const Text& text = texts.items()[index];
+  if (const auto* string = std::get_if<std::string_view>(&text)) {
+    return py::bytes(part(*string).data(), part(*string).size());
+  }
+  py::list items;
+  if (const auto* tokens = std::get_if<TokenList>(&text)) {
+    for (const std::string_view token : part(*tokens)) items.append(py::bytes(token));
+  } else {
+    for (const WordId id : part(std::get<IdList>(text))) items.append(id);
+  }
+  return items;
+}
+
 }  // namespace
 
 void register_text(py::module_& module) {
@@ -103,6 +133,8 @@ void register_text(py::module_& module) {
       .def_static("of", [](py::handle texts) { return Texts::many(texts, nullptr); })
       .def("tolist", &as_list)
       .def("filled", &filled)
+      .def("longer_than", &longer_than)
+      .def("part_of", &part_of)
       .def("__len__", [](const Texts& self) { return self.items().size(); });
   register_encoded(module);
 

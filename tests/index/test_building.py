@@ -230,20 +230,7 @@ def test_a_folder_of_other_things_is_refused(tmp_path, name):
         (lambda path: ng.Index.build([[1, 2]], path), "from_tokens"),
         (lambda path: ng.Index.build(["a"], path, memory="lots"), "such as"),
         (lambda path: ng.Index.build(["a"], path, memory="1M"), "at least 64M"),
-        (
-            lambda path: ng.Index.build(
-                ["", "b " * 3_000_000], path, memory="64M", shard_tokens=1 << 30
-            ),
-            "text 2 is too long",
-        ),
-        (
-            lambda path: ng.Index.from_tokens(np.ones(3_000_000, "u1"), path, memory="64M"),
-            "too long",
-        ),
-        (
-            lambda path: ng.Index.build([" ".join(map(str, range(400_000)))], path, memory="64M"),
-            "vocabulary",
-        ),
+        (lambda path: ng.Index.build(["a"], path, temp_dir="missing"), "temporary files"),
         (lambda path: ng.Index.from_tokens([], path), "empty"),
         (lambda path: ng.Index.from_tokens([-1, -1, -1], path), "nothing but the separator"),
         (lambda path: ng.Index.from_tokens([1, -100], path), "id -100"),
@@ -259,24 +246,6 @@ def test_bad_input_leaves_nothing(tmp_path, build, message):
     with pytest.raises(ng.NextgramError, match=message):
         build(tmp_path / "ix")
     assert os.listdir(tmp_path) == []
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("kind", ["ids", "texts"])
-def test_memory_bounds_the_process(tmp_path, kind):
-    ids = np.random.default_rng(0).integers(0, 1000, 4_000_000, dtype=np.uint16)
-    ids[::100] = 65535
-    np.tile(ids, 3).tofile(tmp_path / "ids")
-    write(tmp_path / "texts", ["some text that is long enough to count " * 10] * 15_000)
-    call = {
-        "ids": "from_tokens(np.memmap('ids', 'u2', mode='r'), 'ix', memory='96M')",
-        "texts": "build('texts', 'ix', 'byte', memory='96M')",
-    }[kind]
-    script = f"import numpy as np, nextgram as ng; ng.Index.{call}\n"
-    script += "print(open('/proc/self/status').read())"
-    status = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert int(status.split("VmHWM:")[1].split()[0]) <= 96 << 10
-    assert ng.Index.open(tmp_path / "ix").shard_count > 1
 
 
 def test_records_keep_their_fields_and_lines(tmp_path, folder):

@@ -18,20 +18,33 @@ def sections(path):
     return {name.rstrip(b"\0").decode(): data[at : at + size] for name, at, size in entries}
 
 
+def tree_bytes(samples):
+    nodes = [samples // 8 + 1]
+    while nodes[-1] > 1:
+        nodes.append(-(-nodes[-1] // 8))
+    return 64 * sum(nodes)
+
+
 def read_shard(ix):
-    parts = sections(Path(ix.path) / "00000.shard")
-    largest, size = struct.unpack_from("<QQ", parts["header"])
+    """The text, and the suffix array of each part."""
+    file = sections(Path(ix.path) / "00000.shard")
+    largest, size, _, _, _, part_size = struct.unpack_from("<6Q", file["header"])
     width = 1 if largest < 1 << 8 else 2 if largest < 1 << 16 else 4
     bits = (size - 1).bit_length()
-    starts = np.arange(size - 1) * bits
-    words = np.ndarray(len(parts["positions"]) - 7, "<i8", parts["positions"], strides=(1,))
-    positions = words[starts // 8] >> starts % 8 & (1 << bits) - 1
-    return np.frombuffer(parts["text"], f">u{width}", size).astype(np.int64), positions
+    words = np.ndarray(len(file["suffixes"]) - 7, "<i8", file["suffixes"], strides=(1,))
+    parts, at = [], 0
+    for end in range(size - 1, 0, -part_size):
+        count = min(end, part_size)
+        starts = np.arange(count) * bits
+        parts.append(words[at + starts // 8] >> starts % 8 & (1 << bits) - 1)
+        at += -(-(count * bits + 64) // 512) * 64 + tree_bytes(-(-count // 16))
+    assert at == len(file["suffixes"])
+    return np.frombuffer(file["text"], f">u{width}", size).astype(np.int64), parts
 
 
 def assert_sorted(ix):
     """Neighbours are in order if their first symbols are, and then the suffixes after those."""
-    text, positions = read_shard(ix)
+    text, [positions] = read_shard(ix)
     ranks = np.zeros(len(text), np.int64)
     ranks[positions] = np.arange(1, len(text))
     assert ranks[:-1].all()
@@ -78,6 +91,39 @@ def test_hard_texts(folder, name, scale):
 )
 def test_repeats_of_any_pattern(folder, pattern, times, ending):
     assert_sorted(ng.Index.from_tokens(pattern * times + ending, folder(), 0))
+
+
+def assert_parts_keep_the_order(folder, ids, part_size, separator=0):
+    whole = ng.Index.from_tokens(ids, folder(), separator)
+    text, [positions] = read_shard(whole)
+    same_text, parts = read_shard(
+        ng.Index.from_tokens(ids, folder(), separator, shard_tokens=part_size)
+    )
+    assert np.array_equal(same_text, text)
+    for end, part in zip(range(len(positions), 0, -part_size), parts, strict=True):
+        assert np.array_equal(part, positions[(end - part_size <= positions) & (positions < end)])
+
+
+@pytest.mark.parametrize("largest", [254, 65534, 70_000, (1 << 32) - 3])
+@pytest.mark.parametrize("name", list(hard_texts(90))[:6])
+def test_a_long_document_is_sorted_in_parts(folder, name, largest):
+    ids = hard_texts(20_000)[name]
+    assert_parts_keep_the_order(folder, largest - ids + ids.min(), 3000, separator=-1)
+
+
+@given(
+    st.lists(st.integers(1, 3), min_size=1, max_size=12),
+    st.integers(1, 8),
+    st.lists(st.integers(1, 3), max_size=5),
+    st.integers(1, 20),
+)
+def test_parts_of_any_repeats(folder, pattern, times, ending, part_size):
+    assert_parts_keep_the_order(folder, pattern * times + ending, part_size)
+
+
+@pytest.mark.usefixtures("wide_columns")
+def test_parts_with_wide_positions(folder):
+    assert_parts_keep_the_order(folder, fibonacci_word(5000), 1000)
 
 
 @pytest.mark.parametrize("scale", [1, 300, 700, 20_000_000])

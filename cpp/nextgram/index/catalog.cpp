@@ -8,6 +8,14 @@ namespace {
 
 constexpr std::string_view kKind = "index catalog";
 
+ContainerWriter begin_catalog(std::string_view tokenizer, std::string_view sources,
+                              const ByteSink& sink) {
+  ContainerWriter file(kKind, sink);
+  file.section("tokenizer", bytes_of(tokenizer));
+  file.section("sources", bytes_of(sources));
+  return file;
+}
+
 }  // namespace
 
 Catalog::Catalog(Image image) : file_(std::move(image)) {
@@ -22,13 +30,19 @@ std::shared_ptr<Lexicon> Catalog::lexicon() const {
 
 void write_catalog(const Lexicon* lexicon, std::string_view tokenizer, std::string_view sources,
                    const ByteSink& sink) {
-  ContainerWriter file(kKind, sink);
-  file.section("tokenizer", bytes_of(tokenizer));
-  file.section("sources", bytes_of(sources));
+  ContainerWriter file = begin_catalog(tokenizer, sources, sink);
   if (lexicon) {
     write_vocabulary(lexicon->vocabulary(), file);
     file.section("vocab.symbols", bytes_of(lexicon->symbols()));
   }
+  file.finish();
+}
+
+void write_catalog(const WordList& words, std::string_view tokenizer, std::string_view sources,
+                   size_t memory, const ByteSink& sink, Job& job) {
+  ContainerWriter file = begin_catalog(tokenizer, sources, sink);
+  words.write(file, memory, job);
+  file.section("vocab.symbols", {});
   file.finish();
 }
 

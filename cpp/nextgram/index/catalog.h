@@ -2,6 +2,7 @@
 
 #include "nextgram/formats/container.h"
 #include "nextgram/index/alphabet.h"
+#include "nextgram/index/word_list.h"
 
 namespace nextgram::index {
 
@@ -24,5 +25,8 @@ class Catalog {
 // `lexicon` is null if `tokenizer` is empty.
 void write_catalog(const Lexicon* lexicon, std::string_view tokenizer, std::string_view sources,
                    const ByteSink& sink);
+// For a vocabulary learned from the corpus. It takes about `memory` bytes.
+void write_catalog(const WordList& words, std::string_view tokenizer, std::string_view sources,
+                   size_t memory, const ByteSink& sink, Job& job);
 
 }  // namespace nextgram::index

@@ -13,10 +13,10 @@ constexpr size_t kMemoBytes = size_t{64} << 20;
 template <class Value, class Compute>
 Value ContextCache::remembered(Memo<Value>& memo, std::span<const Range> ranges, size_t length,
                                const Compute& compute) {
-  // A context is known by its length and its first rank, counted through all shards.
+  // A context is known by its length and its first rank, counted through all parts.
   uint64_t rank = 0;
   size_t s = 0;
-  for (; ranges[s].size() == 0; ++s) rank += index_.shard(s).suffixes().size();
+  for (; ranges[s].size() == 0; ++s) rank += index_.part(s).size();
   const uint64_t key = (rank + ranges[s].begin) * (kLadder.back() + 1) + length;
 
   std::unique_lock lock(mutex_);

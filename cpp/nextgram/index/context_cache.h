@@ -9,7 +9,7 @@
 namespace nextgram::index {
 
 // What follows the contexts of a model. For frequent ones that takes long to count, so it is kept,
-// in bounded memory. A context is given by its range in each shard and its length, which is on the
+// in bounded memory. A context is given by its range in each part and its length, which is on the
 // ladder or below its top. Thread-safe.
 class ContextCache {
  public:

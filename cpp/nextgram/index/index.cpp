@@ -33,23 +33,25 @@ Index::Index(std::vector<std::shared_ptr<const Shard>> shards) : shards_(std::mo
   for (const auto& shard : shards_) {
     first_ids_.push_back(first_ids_.back() + shard->record_count());
     documents_ += shard->document_count();
-    total_ += shard->suffixes().size();
+    total_ += shard->text().size() - 1;
+    for (const SuffixArray& part : shard->parts()) parts_.push_back(&part);
   }
 }
 
 void Index::find(std::span<const Pattern> patterns, Range* ranges) const {
+  os::note_look_ups(patterns.size());
   std::array<Probe, kProbesAtOnce> probes;
   std::array<bool, kProbesAtOnce> impossible;
   for (size_t first = 0; first < patterns.size(); first += kProbesAtOnce) {
     const size_t count = std::min(kProbesAtOnce, patterns.size() - first);
     for (size_t i = 0; i < count; ++i) impossible[i] = spans_documents(patterns[first + i]);
-    for (size_t s = 0; s < shard_count(); ++s) {
-      const SuffixArray& suffixes = shard(s).suffixes();
+    for (size_t s = 0; s < part_count(); ++s) {
+      const SuffixArray& suffixes = part(s);
       for (size_t i = 0; i < count; ++i) {
         probes[i] = impossible[i] ? Probe{} : suffixes.probe(patterns[first + i]);
       }
       suffixes.find({probes.data(), count});
-      for (size_t i = 0; i < count; ++i) ranges[(first + i) * shard_count() + s] = probes[i].range;
+      for (size_t i = 0; i < count; ++i) ranges[(first + i) * part_count() + s] = probes[i].range;
     }
   }
 }
@@ -60,10 +62,10 @@ void Index::for_each_found(const Patterns& patterns, size_t per_task, Job& job,
   job.for_ranges(patterns.size(), per_task, [&](size_t begin, size_t end, unsigned) {
     std::vector<Pattern> some;
     for (size_t i = begin; i < end; ++i) some.push_back(patterns[i]);
-    std::vector<Range> ranges(some.size() * shard_count());
+    std::vector<Range> ranges(some.size() * part_count());
     find(some, ranges.data());
     for (size_t i = 0; i < some.size(); ++i) {
-      visit(begin + i, std::span<const Range>(ranges).subspan(i * shard_count(), shard_count()));
+      visit(begin + i, std::span<const Range>(ranges).subspan(i * part_count(), part_count()));
     }
   });
 }
@@ -71,9 +73,10 @@ void Index::for_each_found(const Patterns& patterns, size_t per_task, Job& job,
 uint64_t Index::count(Pattern pattern) const {
   if (spans_documents(pattern)) return 0;
   uint64_t total = 0;
-  for (const auto& shard : shards_) {
-    Probe probe = shard->suffixes().probe(pattern);
-    shard->suffixes().find({&probe, 1});
+  os::note_look_ups(1);
+  for (const SuffixArray* part : parts_) {
+    Probe probe = part->probe(pattern);
+    part->find({&probe, 1});
     total += probe.range.size();
   }
   return total;
@@ -86,9 +89,10 @@ void Index::count(const Patterns& patterns, uint64_t* counts, Job& job) const {
 
 std::vector<Continuation> Index::continuations(std::span<const Range> ranges, size_t length) const {
   std::vector<Continuation> entries;
-  for (size_t s = 0; s < shard_count(); ++s) {
+  for (size_t s = 0; s < part_count(); ++s) {
     const size_t earlier = entries.size();
-    shard(s).suffixes().list_continuations(ranges[s], length, entries);
+    part(s).list_continuations(ranges[s], length, entries);
+    os::note_look_ups(entries.size() - earlier);
     merge_runs(entries, earlier);
   }
   return entries;
@@ -96,7 +100,7 @@ std::vector<Continuation> Index::continuations(std::span<const Range> ranges, si
 
 std::vector<Continuation> Index::continuations(Pattern pattern) const {
   if (ends_document(pattern)) return {};
-  std::vector<Range> ranges(shard_count());
+  std::vector<Range> ranges(part_count());
   find({&pattern, 1}, ranges.data());
   return continuations(ranges, pattern.size());
 }
@@ -119,7 +123,9 @@ Index::Document Index::read(uint64_t id, size_t begin, size_t end) const {
   const size_t first = holder.start_of(number) + 1;
   Document document{
       {}, std::max(holder.start_of(number + 1), first) - first, holder.metadata(number)};
-  for (size_t i = begin; i < std::min(end, document.length); ++i) {
+  end = std::min(end, document.length);
+  const auto pass = holder.reading_through(end - std::min(begin, end));
+  for (size_t i = begin; i < end; ++i) {
     document.symbols.push_back(holder.text()[first + i]);
   }
   return document;
@@ -131,6 +137,7 @@ Patterns Index::read_records(uint64_t first, uint64_t last, size_t symbols) cons
   const SymbolText& text = holder.text();
   size_t number = holder.first_document_from(first - first_ids_[s]);
   size_t position = holder.start_of(number);
+  const auto pass = holder.reading_through(symbols);
   Patterns records;
   for (uint64_t id = first; id < std::min(last, first_ids_[s + 1]) &&
                             records.symbols().size() + records.size() < symbols;

@@ -14,18 +14,22 @@ class Index {
   // The id of a shard's first record.
   uint64_t first_id(size_t shard) const { return first_ids_[shard]; }
 
+  // The suffix arrays of all shards' parts, in the order of the shards.
+  size_t part_count() const { return parts_.size(); }
+  const SuffixArray& part(size_t i) const { return *parts_[i]; }
+
   uint64_t record_count() const { return first_ids_.back(); }
   uint64_t document_count() const { return documents_; }
   // The count of the empty pattern: all tokens, and the end of each document.
   uint64_t total_count() const { return total_; }
 
-  // Sets ranges[i * shard_count() + s] to the range of patterns[i] in shard s.
+  // Sets ranges[i * part_count() + p] to the range of patterns[i] in part p.
   void find(std::span<const Pattern> patterns, Range* ranges) const;
 
   uint64_t count(Pattern pattern) const;
   void count(const Patterns& patterns, uint64_t* counts, Job& job) const;
 
-  // What follows a pattern, in rising order, given its range in each shard.
+  // What follows a pattern, in rising order, given its range in each part.
   std::vector<Continuation> continuations(std::span<const Range> ranges, size_t length) const;
   // The same from scratch. Nothing follows the end of a document.
   std::vector<Continuation> continuations(Pattern pattern) const;
@@ -53,6 +57,7 @@ class Index {
                       const Visit& visit) const;
 
   std::vector<std::shared_ptr<const Shard>> shards_;
+  std::vector<const SuffixArray*> parts_;
   std::vector<uint64_t> first_ids_ = {0};
   uint64_t documents_ = 0;
   uint64_t total_ = 0;

@@ -62,12 +62,12 @@ void IndexModel::predict(std::span<const Prediction> predictions) const {
       patterns.push_back(prediction.ngram.last(length + 1));
     });
   }
-  const size_t shards = index_->shard_count();
-  std::vector<Range> all_ranges(patterns.size() * shards);
+  const size_t parts = index_->part_count();
+  std::vector<Range> all_ranges(patterns.size() * parts);
   index_->find(patterns, all_ranges.data());
 
   const Range* next = all_ranges.data();
-  const auto take_ranges = [&] { return std::span(std::exchange(next, next + shards), shards); };
+  const auto take_ranges = [&] { return std::span(std::exchange(next, next + parts), parts); };
   for (const Prediction& prediction : predictions) {
     Interpolation levels;
     double prob = 0;
@@ -161,7 +161,7 @@ void IndexModel::next_log10_probs(std::span<const WordId> words, float* log10_pr
     add_level(std::make_shared<const Followers>(Followers{index_->continuations(context), {}}),
               [&](uint64_t count) { return each * count; });
   }
-  std::vector<Range> ranges(index_->shard_count());
+  std::vector<Range> ranges(index_->part_count());
   for_each_length(context.size(), [&](size_t length) {
     if (length == 0) return;
     const Pattern suffix = context.last(length);

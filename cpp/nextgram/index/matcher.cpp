@@ -111,32 +111,32 @@ class Matcher {
   }
 
   void run(std::span<Lane> stretches) {
-    const size_t shards = index_.shard_count();
+    const size_t parts = index_.part_count();
     const size_t lanes = std::min(kLanes, stretches.size());
     // Row r belongs to active[r]: the ranges of its `good` length, and those of its trial.
-    std::vector<Range> good(lanes * shards), tried(lanes * shards);
+    std::vector<Range> good(lanes * parts), tried(lanes * parts);
     std::array<Lane*, kLanes> active;
     std::array<Probe, kLanes> probes;
     size_t rows = 0;
     for (size_t round = 1, next = 0; rows > 0 || next < stretches.size(); ++round) {
       while (rows < lanes && next < stretches.size()) active[rows++] = &stretches[next++];
-      for (size_t s = 0; s < shards; ++s) {
-        const SuffixArray& suffixes = index_.shard(s).suffixes();
+      for (size_t s = 0; s < parts; ++s) {
+        const SuffixArray& suffixes = index_.part(s);
         for (size_t row = 0; row < rows; ++row) {
           const Lane& lane = *active[row];
           const Pattern pattern = symbols_.subspan(lane.at + 1 - lane.trial, lane.trial);
-          probes[row] = lane.extends ? Probe{pattern, lane.trial - 1, good[row * shards + s]}
+          probes[row] = lane.extends ? Probe{pattern, lane.trial - 1, good[row * parts + s]}
                                      : suffixes.probe(pattern);
         }
         suffixes.find({probes.data(), rows});
-        for (size_t row = 0; row < rows; ++row) tried[row * shards + s] = probes[row].range;
+        for (size_t row = 0; row < rows; ++row) tried[row * parts + s] = probes[row].range;
       }
       size_t kept = 0;
       for (size_t row = 0; row < rows; ++row) {
-        const uint64_t count = total_size({&tried[row * shards], shards});
+        const uint64_t count = total_size({&tried[row * parts], parts});
         if (!advance(*active[row], count)) continue;
-        const Range* const ranges = &(count > 0 ? tried : good)[row * shards];
-        for (size_t s = 0; s < shards; ++s) good[kept * shards + s] = ranges[s];
+        const Range* const ranges = &(count > 0 ? tried : good)[row * parts];
+        for (size_t s = 0; s < parts; ++s) good[kept * parts + s] = ranges[s];
         active[kept++] = active[row];
       }
       rows = kept;
@@ -155,6 +155,7 @@ class Matcher {
 }  // namespace
 
 Buffer<Match> find_matches(const Index& index, const Patterns& texts, size_t max_length, Job& job) {
+  os::note_look_ups(texts.symbols().size());
   Buffer<Match> matches(texts.symbols().size());
   const std::vector<size_t> cuts = texts.cut(kSymbolsPerTask);
   job.for_each(cuts.size() - 1, [&](size_t i, unsigned) {

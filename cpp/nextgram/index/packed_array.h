@@ -35,17 +35,17 @@ class PackedArray {
   uint64_t mask_ = 0;
 };
 
-// Sends the bytes of a PackedArray to `sink`.
-template <class T>
-void pack(std::span<const T> items, unsigned bits, const ByteSink& sink) {
+// Sends the bytes of a PackedArray to `sink`. It calls item_at(i) for each item in turn.
+template <class ItemAt>
+void pack(size_t size, unsigned bits, ItemAt item_at, const ByteSink& sink) {
   constexpr size_t kItemsPerWrite = 8 * 1024;  // a whole number of bytes
-  Buffer<std::byte> packed(PackedArray::bytes_for(std::min(items.size(), kItemsPerWrite), bits));
-  for (size_t first = 0; first < items.size(); first += kItemsPerWrite) {
+  Buffer<std::byte> packed(PackedArray::bytes_for(std::min(size, kItemsPerWrite), bits));
+  for (size_t first = 0; first < size; first += kItemsPerWrite) {
     std::byte* out = packed.data();
     uint64_t waiting = 0;
     unsigned waiting_bits = 0;
-    for (const T item : items.subspan(first, std::min(kItemsPerWrite, items.size() - first))) {
-      waiting |= uint64_t{item} << waiting_bits;
+    for (size_t i = first, end = std::min(first + kItemsPerWrite, size); i < end; ++i) {
+      waiting |= uint64_t{item_at(i)} << waiting_bits;
       waiting_bits += bits;
       store(out, waiting);
       out += waiting_bits / 8;

@@ -12,8 +12,9 @@ constexpr size_t kQueriesPerTask = 32;
 // order, and few are usually wanted, so they are selected in growing batches.
 class Occurrences {
  public:
-  Occurrences(const SuffixArray& suffixes, Pattern phrase, Range range, Job& job)
-      : suffixes_(suffixes), phrase_(phrase), range_(range), job_(job) {}
+  // `ranges` has the phrase's range in each of the shard's parts.
+  Occurrences(const Shard& shard, Pattern phrase, std::span<const Range> ranges, Job& job)
+      : shard_(shard), phrase_(phrase), ranges_(ranges), count_(total_size(ranges)), job_(job) {}
 
   Pattern phrase() const { return phrase_; }
 
@@ -30,17 +31,17 @@ class Occurrences {
  private:
   // Such a phrase is found sooner in the text than among its ranks.
   bool is_everywhere() const {
-    return phrase_.size() <= suffixes_.text().key_symbols() &&
-           range_.size() > suffixes_.size() / 1024;
+    return phrase_.size() <= shard_.text().key_symbols() && count_ > shard_.text().size() / 1024;
   }
 
   void scan_text(size_t from) {
-    const SymbolText& text = suffixes_.text();
+    const SymbolText& text = shard_.text();
+    const size_t end = text.size() - 1;
     const SymbolText::KeyPrefix prefix = text.key_prefix(phrase_);
-    for (; from < suffixes_.size() && (text.key(from) & prefix.mask) != prefix.key; ++from) {
+    for (; from < end && (text.key(from) & prefix.mask) != prefix.key; ++from) {
       if ((from + 1) % kStepsPerCheck == 0) job_.check();
     }
-    is_last_batch_ = from >= suffixes_.size();
+    is_last_batch_ = from >= end;
     batch_.assign(!is_last_batch_, from);
     next_ = 0;
   }
@@ -49,23 +50,30 @@ class Occurrences {
     batch_size_ *= 16;
     batch_.clear();
     size_t below = kNowhere;
-    count_up(range_.size(), job_, [&](size_t i) {
-      const size_t position = suffixes_.position(range_.begin + i);
+    const auto consider = [&](size_t position) {
       if (position - from >= below - from) return;
       batch_.push_back(position);
       if (batch_.size() < 2 * batch_size_) return;
       std::ranges::nth_element(batch_, batch_.begin() + batch_size_);
       below = batch_[batch_size_];
       batch_.resize(batch_size_);
-    });
+    };
+    const auto pass = shard_.reading_through(count_);
+    for (size_t p = 0; p < ranges_.size(); ++p) {
+      count_up(ranges_[p].size(), job_,
+               [&, &part = shard_.parts()[p], first = ranges_[p].begin](size_t i) {
+                 consider(part.position(first + i));
+               });
+    }
     std::ranges::sort(batch_);
     is_last_batch_ = below == kNowhere;
     next_ = 0;
   }
 
-  const SuffixArray& suffixes_;
+  const Shard& shard_;
   Pattern phrase_;
-  Range range_;
+  std::span<const Range> ranges_;
+  size_t count_;
   Job& job_;
   std::vector<size_t> batch_;
   size_t batch_size_ = 2;
@@ -140,22 +148,23 @@ std::vector<std::vector<Hit>> search(const Index& index, std::span<const Pattern
         }
       }
     }
-    std::vector<Range> ranges(patterns.size() * index.shard_count());
+    std::vector<Range> ranges(patterns.size() * index.part_count());
     index.find(patterns, ranges.data());
 
-    for (size_t s = 0; s < index.shard_count(); ++s) {
+    for (size_t s = 0, first_part = 0; s < index.shard_count(); ++s) {
+      const Shard& shard = index.shard(s);
       for (size_t q = begin, next = 0; q < end; ++q) {
         Clauses clauses(queries[q].size());
         for (size_t c = 0; c < clauses.size(); ++c) {
           for (const size_t stop = next + queries[q][c].size(); next < stop; ++next) {
-            const Range range = ranges[next * index.shard_count() + s];
-            if (range.size() > 0) {
-              clauses[c].emplace_back(index.shard(s).suffixes(), patterns[next], range, job);
-            }
+            const std::span own(&ranges[next * index.part_count() + first_part],
+                                shard.parts().size());
+            if (total_size(own) > 0) clauses[c].emplace_back(shard, patterns[next], own, job);
           }
         }
-        search_shard(index.shard(s), index.first_id(s), std::move(clauses), limits, hits[q], job);
+        search_shard(shard, index.first_id(s), std::move(clauses), limits, hits[q], job);
       }
+      first_part += shard.parts().size();
     }
   });
   return hits;

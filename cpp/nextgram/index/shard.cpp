@@ -9,18 +9,23 @@ constexpr size_t kRun = ShardHeader::kRunSymbols;
 // Far above what a machine can sort, and low enough that no size computed from it overflows.
 constexpr uint64_t kMaxCount = uint64_t{1} << 48;
 
+[[noreturn]] void fail_as_wrong_size(std::string_view name) {
+  throw FormatError("the file is damaged (its section ", excerpt(name), " has the wrong size)");
+}
+
 const std::byte* sized_section(const Container& file, std::string_view name, size_t size) {
   const Bytes bytes = file.section(name);
-  if (bytes.size() == size) return bytes.data();
-  throw FormatError("the file is damaged (its section ", excerpt(name), " has the wrong size)");
+  if (bytes.size() != size) fail_as_wrong_size(name);
+  return bytes.data();
 }
 
 ShardHeader read_header(const Container& file) {
   if (file.kind() != kShardKind) throw FormatError("the file is not a shard of an index");
   const auto header = load<ShardHeader>(sized_section(file, "header", sizeof(ShardHeader)));
   if (header.checksum != header.expected_checksum() || header.largest_symbol >= kAbsent ||
-      header.documents >= header.symbols ||
-      std::max({header.symbols, header.skipped, header.metadata_bytes}) > kMaxCount) {
+      header.documents >= header.symbols || header.part_size == 0 ||
+      std::max({header.symbols, header.skipped, header.metadata_bytes, header.part_size}) >
+          kMaxCount) {
     throw FormatError("the file is damaged (its header is impossible)");
   }
   return header;
@@ -44,16 +49,32 @@ Shard::Shard(Image image) : file_(std::move(image)), header_(read_header(file_))
     return PackedArray(sized_section(file_, name, PackedArray::bytes_for(size, bits)), bits);
   };
   const size_t text_bytes = header_.symbols * header_.symbol_bytes() + SymbolText::kPadding;
-  const size_t tree_bytes = KeyTree::entries_for(header_.sample_count()) * sizeof(uint64_t);
-  const auto* const tree =
-      reinterpret_cast<const uint64_t*>(sized_section(file_, "samples", tree_bytes));
-  suffixes_ = {{sized_section(file_, "text", text_bytes), header_.symbols, header_.symbol_bytes()},
-               packed("positions", header_.symbols - 1, header_.position_bits()),
-               {tree, header_.sample_count()}};
+  text_ = {sized_section(file_, "text", text_bytes), header_.symbols, header_.symbol_bytes()};
+  Bytes rest = file_.section("suffixes");
+  const auto take = [&](size_t size) {
+    if (size > rest.size()) fail_as_wrong_size("suffixes");
+    return std::exchange(rest, rest.subspan(size)).data();
+  };
+  for (size_t i = 0; i < header_.part_count(); ++i) {
+    const ShardHeader::Part part = header_.part(i);
+    const PackedArray positions(take(header_.position_bytes(part)), header_.position_bits());
+    const std::byte* const tree =
+        take(KeyTree::entries_for(part.sample_count()) * sizeof(uint64_t));
+    parts_.emplace_back(text_, positions, part.size(),
+                        KeyTree(reinterpret_cast<const uint64_t*>(tree), part.sample_count()));
+  }
+  if (!rest.empty()) fail_as_wrong_size("suffixes");
   separator_counts_ = packed("separators", header_.run_count(), header_.count_bits());
   skipped_ = packed("skipped", header_.documents, header_.skipped_bits());
   metadata_offsets_ = packed("metadata.starts", header_.documents + 1, header_.metadata_bits());
   metadata_ = chars_of(file_.section("metadata"));
+}
+
+std::optional<os::ReadingThrough> Shard::reading_through(size_t items) const {
+  constexpr size_t kFewItems = size_t{1} << 15;
+  if (items <= kFewItems) return std::nullopt;
+  const Bytes file = file_.image().bytes;
+  return std::optional<os::ReadingThrough>(std::in_place, file.first(std::min(items, file.size())));
 }
 
 size_t Shard::document_at(size_t position) const {

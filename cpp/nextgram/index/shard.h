@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
+
+#include "nextgram/base/os_read_ahead.h"
 #include "nextgram/formats/container.h"
 #include "nextgram/index/shard_format.h"
 
 namespace nextgram::index {
 
-// A view of one shard's file: whole documents, numbered from 0, and their suffix array. It needs
+// A view of one shard's file: whole documents, numbered from 0, and their suffix arrays. It needs
 // no other file. Thread-safe.
 class Shard {
  public:
@@ -14,11 +17,15 @@ class Shard {
 
   const Container& file() const { return file_; }
   size_t document_count() const { return header_.documents; }
-  size_t token_count() const { return suffixes_.size() - header_.documents; }
+  size_t token_count() const { return header_.symbols - 1 - header_.documents; }
   // No symbol is larger.
   Symbol largest_symbol() const { return header_.largest_symbol; }
-  const SuffixArray& suffixes() const { return suffixes_; }
-  const SymbolText& text() const { return suffixes_.text(); }
+  // More than one only if a document was too long to sort at once.
+  std::span<const SuffixArray> parts() const { return parts_; }
+  const SymbolText& text() const { return text_; }
+
+  // Hold the result while reading that many symbols or ranks in a row.
+  std::optional<os::ReadingThrough> reading_through(size_t items) const;
 
   // The document that a position is in, its opening separator included.
   size_t document_at(size_t position) const;
@@ -39,7 +46,8 @@ class Shard {
  private:
   Container file_;
   ShardHeader header_;
-  SuffixArray suffixes_;
+  SymbolText text_;
+  std::vector<SuffixArray> parts_;
   PackedArray separator_counts_, skipped_, metadata_offsets_;
   std::string_view metadata_;
 };

@@ -7,31 +7,49 @@
 
 namespace nextgram::index {
 
-// The documents of the next shard.
+// The documents of the next shard. The first or the last may be only a stretch of a longer one.
 class PendingShard {
  public:
-  PendingShard() { clear(); }
+  PendingShard();
+  // From the file that `save` wrote. Throws FormatError.
+  explicit PendingShard(Image mapped);
+  void save(const ByteSink& sink) const;
 
+  // An empty shard takes any one text.
   struct Limits {
-    size_t symbols;  // a document that is longer gets a shard of its own
+    size_t symbols;
     size_t memory;
+    size_t vocabulary_bytes;  // which are freed before the sort
+    Symbol earlier_words;     // by which `renumber` may raise a symbol
   };
 
-  // Takes records from `first` on while they fit, and returns the first that did not. One that does
-  // not fit an empty shard needs more memory. `metadata` is empty, or has an entry for each record.
-  size_t fill(const Patterns& records, std::span<const std::string_view> metadata, size_t first,
-              Limits limits);
+  // Takes records while they fit, and returns how many. `metadata` may be empty.
+  size_t fill(const Patterns& records, std::span<const std::string_view> metadata, Limits limits);
+  // Adds to the last document, or to that of the shard before. Returns whether it fitted.
+  bool extend(Pattern piece, Limits limits);
 
   bool has_documents() const { return symbols_.size() > 1; }
+  bool has_records() const { return has_documents() || records_.skipped > 0; }
+  size_t size() const { return symbols_.size(); }
+  Symbol largest() const { return largest_; }
+  size_t record_bytes() const;
 
-  // Sends the shard's file to `sink`, and starts the next.
-  void write(const ByteSink& sink, Job& job);
+  // Replaces each symbol s by symbols[s].
+  void renumber(std::span<const Symbol> symbols);
+
+  // Sends the shard's file to `sink`.
+  void write(const ByteSink& sink, Job& job) &&;
+
+  // For a shard that is too long for that: gives up the symbols between the outer separators, and
+  // then the records.
+  void spill(const ByteSink& sink);
+  Records take_records() { return std::move(records_); }
 
  private:
-  void clear();
+  bool append(Pattern text, size_t more_record_bytes, bool joins, Limits limits);
 
   Buffer<Symbol> symbols_;
-  Symbol largest_;
+  Symbol largest_ = kSeparator;
   Records records_;
 };
 

@@ -32,9 +32,12 @@ class ShardText {
   // Calls visit(items) with the symbols as a span of their own type.
   template <class Visit>
   void edit(const Visit& visit) {
-    with_item_type(width(), [&]<class Item>(Item) {
-      visit(std::span(reinterpret_cast<Item*>(words_.data()), size_));
-    });
+    with_item_type(width(), [&]<class Item>(Item) { visit(items<Item>()); });
+  }
+  // Requires an Item of width() bytes.
+  template <class Item>
+  std::span<Item> items() {
+    return {reinterpret_cast<Item*>(words_.data()), size_};
   }
 
   // Turns the symbols big-endian. They cannot be edited after that.
@@ -49,14 +52,29 @@ class ShardText {
   Buffer<Symbol> words_;
 };
 
-// The most memory that write_shard needs for that many symbols, theirs included.
+// The most memory that write_shard needs for up to that many symbols, theirs included.
 size_t memory_to_write(size_t symbols, Symbol largest);
 
 // Sorts the text's suffixes and sends the shard's file to `sink`. Its bytes depend on nothing but
 // `text` and `records`.
 void write_shard(ShardText text, const Records& records, const ByteSink& sink, Job& job);
 
-// The same into memory, without records.
+// A shard's text that is too long for memory.
+struct LongText {
+  size_t size;
+  Symbol largest;
+  // Fills a span with the symbols from a position on.
+  std::function<void(size_t, std::span<Symbol>)> read;
+};
+
+// The most memory that write_long_shard needs for parts of that size, once the records are written.
+size_t memory_to_write_part(size_t part_size, Symbol largest);
+
+// Sorts `part_size` suffixes at a time, fewer than 2^30. The time is linear in the text.
+void write_long_shard(const LongText& text, size_t part_size, Records records, const ByteSink& sink,
+                      Job& job);
+
+// `write_shard` into memory, without records.
 std::shared_ptr<const Shard> make_shard(ShardText text, Job& job);
 
 }  // namespace nextgram::index

@@ -28,19 +28,20 @@ struct Continuation {
   uint64_t count;
 };
 
-// A view of a text and its suffixes in rising order. The last suffix, a lone separator, is left
-// out. Damaged data gives wrong answers, never a wild read or an endless loop. Thread-safe.
+// A view of a text and, in rising order, the suffixes that start in one part of it. The last
+// suffix, a lone separator, is in no part. Damaged data gives wrong answers, never a wild read or
+// an endless loop. Thread-safe.
 class SuffixArray {
  public:
   // The tree holds the key of every suffix whose rank is a multiple of this.
   static constexpr size_t kSampleStep = 16;
 
   SuffixArray() = default;
-  SuffixArray(SymbolText text, PackedArray positions, KeyTree samples)
-      : text_(text), positions_(positions), samples_(std::move(samples)) {}
+  SuffixArray(SymbolText text, PackedArray positions, size_t size, KeyTree samples)
+      : text_(text), positions_(positions), size_(size), samples_(std::move(samples)) {}
 
   const SymbolText& text() const { return text_; }
-  size_t size() const { return text_.size() - 1; }
+  size_t size() const { return size_; }
   size_t position(size_t rank) const { return positions_[rank]; }
 
   // A look-up from scratch.
@@ -58,6 +59,7 @@ class SuffixArray {
 
   SymbolText text_;
   PackedArray positions_;
+  size_t size_ = 0;
   KeyTree samples_;
 };
 

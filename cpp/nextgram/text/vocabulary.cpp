@@ -2,6 +2,7 @@
 
 #include "nextgram/base/checksum.h"
 #include "nextgram/base/error.h"
+#include "nextgram/text/vocabulary_slots.h"
 
 namespace nextgram {
 namespace {
@@ -74,6 +75,11 @@ void insert(std::span<Slot> slots, Key key, WordId id) {
 }
 
 }  // namespace
+
+HomedSlot slot_of(std::string_view token, WordId id, size_t slot_count) {
+  const Key key = key_of_padded(token);
+  return {home_of(key, slot_count), {key.head, key.tail, id + 1}};
+}
 
 Vocabulary::Vocabulary(Arrays arrays, std::shared_ptr<const void> owner)
     : arrays_(arrays), owner_(std::move(owner)) {

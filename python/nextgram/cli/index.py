@@ -14,10 +14,14 @@ from nextgram.cli.index_overlap import overlap_options, printable, report
 from nextgram.cli.options import (
     Command,
     corpus_argument,
+    dask_option,
     json_option,
+    memory_option,
     print_record,
+    temp_dir_option,
     threads_option,
     tokenizer_options,
+    work_dir_option,
 )
 
 if TYPE_CHECKING:
@@ -31,9 +35,7 @@ _ids_option = click.option("--ids", is_flag=True, help="Queries are ids, such as
 
 def _build_options(command: Command) -> Command:
     options: list[Callable[[Command], Command]] = [
-        click.option(
-            "--memory", metavar="SIZE", help="Such as 2G.  [default: half of what is available]"
-        ),
+        memory_option,
         click.option(
             "--shard-tokens", type=click.IntRange(min=1), help="The most tokens in a shard."
         ),
@@ -43,6 +45,9 @@ def _build_options(command: Command) -> Command:
             help="Keep the other fields of records (the default).",
         ),
         threads_option,
+        temp_dir_option,
+        work_dir_option,
+        dask_option,
     ]
     for option in reversed(options):
         command = option(command)

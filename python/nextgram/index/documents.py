@@ -55,13 +55,16 @@ class Hit(Origin):
     snippet: str | list[int]  # around the first; ids if the index has no tokenizer
 
 
-def stored_details(block: Block, first_record: int, with_fields: bool) -> list[bytes]:
+def stored_details(block: Block, source: sources.Source, with_fields: bool) -> list[bytes]:
     """What a shard keeps of each record: its line and its other fields, as JSON.
 
     There is nothing to keep for a record without fields whose line is its number in the file.
+    `source` has the records before the block.
     """
+    if source.has_lines or block.piece:
+        return []
     fields = block.fields if with_fields else None
-    usual = range(first_record, first_record + len(block.texts))
+    usual = range(source.records + 1, source.records + 1 + len(block.texts))
     if block.source is None or (fields is None and block.numbers == usual):
         return []
     return [

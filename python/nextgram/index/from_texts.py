@@ -3,24 +3,23 @@
 import os
 from collections.abc import Iterator
 from copy import copy
-from functools import partial
 
 from nextgram import _core
 from nextgram.errors import InputError
 from nextgram.files import STANDARD_STREAM
 from nextgram.index import sources
+from nextgram.index.batches import Batcher, ShardMaker
 from nextgram.index.documents import stored_details
-from nextgram.index.limits import Limits
+from nextgram.index.limits import Limits, Venue
 from nextgram.index.manifest import IndexFiles
-from nextgram.index.words import lexicon_of, usual_separator
-from nextgram.index.writer import Content, IndexWriter
+from nextgram.index.text_catalog import TextCatalog
+from nextgram.index.writer import IndexWriter
 from nextgram.progress import Job
 from nextgram.text.corpus import Corpus, CorpusLike, paths_of
 from nextgram.text.lines import Block
+from nextgram.text.long_texts import read_in_pieces
 from nextgram.text.token_stream import empty_corpus_error
 from nextgram.text.tokenizer import Tokenizer
-
-_END_OF_TEXT = 2  # the id of </s>
 
 
 class _InputChanged(Exception):
@@ -33,11 +32,20 @@ def index_texts(
     tokenizer: Tokenizer,
     with_fields: bool,
     limits: Limits,
+    venue: Venue,
     job: Job,
 ) -> IndexFiles:
     corpus = _without_files_in(writer.folder, corpus)
+    sources.refuse_repeated_paths(paths_of(corpus))
+    if writer.base:
+        sources.refuse_grown(corpus, writer.base.sources, tokenizer, job)
+
+    def build() -> IndexFiles:
+        with ShardMaker(venue.spill_folder(writer.folder), limits, job) as maker:
+            return _TextBuild(writer, tokenizer, with_fields, limits, maker, job).run(corpus)
+
     try:
-        return _TextBuild(writer, tokenizer, with_fields, limits, job).run(corpus)
+        return build()
     except _InputChanged:
         writer.discard_unfinished()
     if isinstance(corpus, Iterator) or STANDARD_STREAM in paths_of(corpus):
@@ -45,7 +53,7 @@ def index_texts(
             f"the unfinished build in {writer.folder} was of other texts, and has been "
             "discarded; run this one again"
         )
-    return _TextBuild(writer, tokenizer, with_fields, limits, job).run(corpus)
+    return build()
 
 
 def _without_files_in(folder: str, corpus: CorpusLike) -> CorpusLike:
@@ -59,121 +67,72 @@ def _without_files_in(folder: str, corpus: CorpusLike) -> CorpusLike:
 
 
 class _TextBuild:
-    """Tokenises a corpus and cuts it into shards.
+    """Streams a corpus into shards, in this process.
 
     To resume, it reads the records that the finished shards hold only to compare their digests.
     """
 
     def __init__(
-        self, writer: IndexWriter, tokenizer: Tokenizer, with_fields: bool, limits: Limits, job: Job
+        self,
+        writer: IndexWriter,
+        tokenizer: Tokenizer,
+        with_fields: bool,
+        limits: Limits,
+        maker: ShardMaker,
+        job: Job,
     ) -> None:
-        self._writer, self._tokenizer, self._limits, self._job = writer, tokenizer, limits, job
+        self._writer, self._tokenizer, self._maker, self._job = writer, tokenizer, maker, job
         self._with_fields = with_fields
-        self._stored_tokenizer = tokenizer.to_bytes()
-        self._settings = {"tokenizer": _core.checksum(self._stored_tokenizer)}
-        self._unfinished, self._done = writer.unfinished(self._settings)
-
-        base = writer.base
-        self._known = base.sources if base else []
-        self._known_by_path = sources.by_path(self._known)
+        self._catalog = TextCatalog(writer, tokenizer, limits, job)
+        self._settings = {"tokenizer": _core.checksum(self._catalog.stored_tokenizer)}
+        self._unfinished = writer.resume(self._settings)
+        for path in writer.word_files:
+            self._catalog.add_words(path)
+        self._batcher = Batcher(tokenizer, self._catalog.lexicon, limits, job)
         self._added: list[sources.Source] = []
-        self._first_id = base.record_count if base else 0
         self._read = 0
-        self._pending = _core.PendingShard()
-        self._separator, self._words = _words_of(self._unfinished or base, tokenizer)
 
     def run(self, corpus: CorpusLike) -> IndexFiles:
-        blocks = sources.read(corpus, self._added, self._first_id, self._with_fields, self._job)
-        for block in blocks:
+        blocks = read_in_pieces(corpus, self._tokenizer, self._job.progress, self._with_fields)
+        for block in sources.noting(blocks, corpus, self._added, self._catalog.first_id):
             self._add(block)
         if self._unfinished:
             raise _InputChanged
-        if not self._pending.has_documents:
-            raise _InputChanged if self._done else empty_corpus_error(corpus)
-        try:
-            sources.refuse_known(self._added, self._known)
-        except InputError:
+        self._catalog.refuse_known(self._added)
+        if self._batcher.has_records:
+            self._write_batch()
+        if not self._writer.new_documents:
             self._writer.discard_unfinished()
-            raise
-        self._write_shard()
-        return self._writer.commit(self._separator, self._catalog())
+            raise empty_corpus_error(corpus)
+        return self._catalog.commit(self._added)
 
     def _add(self, block: Block) -> None:
-        metadata = stored_details(block, self._added[-1].records + 1, self._with_fields)
+        details = stored_details(block, self._added[-1], self._with_fields)
         at, size = 0, len(block.texts)
-        self._refuse_if_known(block)
         if self._unfinished:
-            at = self._note(block, metadata, 0, min(size, self._done - self._read))
-            if self._read < self._done:
+            at = self._note(block, details, 0, min(size, self._unfinished.done - self._read))
+            if self._read < self._unfinished.done:
                 return
-            if [*self._known, *self._added] != self._unfinished.sources:
+            if sources.digest_of(self._added) != self._unfinished.digest:
                 raise _InputChanged
-            self._writer.resume(self._unfinished)
             self._unfinished = None
-
-        records = self._words.read(block.texts, self._tokenizer.engine, self._job)
         while at < size:
-            taken = self._pending.fill(records, metadata, at, self._limits.symbols, self._memory())
-            at = self._note(block, metadata, at, taken)
-            if at < size:
-                if not self._pending.has_documents:
-                    raise self._limits.exceeded_by(block.where(at))
-                self._write_shard()
-                self._writer.checkpoint(
-                    self._separator, self._catalog(), self._settings, self._read
-                )
+            self._batcher.earlier_words = len(self._catalog.words)
+            at = self._note(block, details, at, self._batcher.fill(block, details, at))
+            if at < size and self._write_batch():
+                self._writer.checkpoint(self._settings, self._read, sources.digest_of(self._added))
 
-    def _refuse_if_known(self, block: Block) -> None:
-        """Refuse a file that starts with all that the index has from the same path."""
-        source = self._added[-1]
-        known = self._known_by_path.get(os.path.realpath(source.name)) if source.name else None
-        if not known or not 0 < (rest := known.records - source.records) <= len(block.texts):
-            return
-        if _core.digest_texts(source.digest, block.texts, 0, rest) == known.digest:
-            self._writer.discard_unfinished()
-            raise InputError(
-                f"{source.name} is in the index already; nothing was added. If the file has "
-                "grown, add only its new part, or build the index again"
-            )
-
-    def _note(self, block: Block, metadata: list[bytes], begin: int, end: int) -> int:
-        source = self._added[-1]
-        source.digest = _core.digest_texts(source.digest, block.texts, begin, end)
-        details = _core.Texts.of(filter(None, metadata[begin:end]))
-        source.details_digest = _core.digest_texts(source.details_digest, details, 0, len(details))
-        source.records += end - begin
-        self._read += end - begin
+    def _note(self, block: Block, details: list[bytes], begin: int, end: int) -> int:
+        self._read += self._added[-1].add(block, begin, end, details)
         return end
 
-    def _memory(self) -> int:
-        growing = self._words.nbytes if isinstance(self._words, _core.GrowingLexicon) else 0
-        return self._limits.memory_beside(growing)
-
-    def _write_shard(self) -> None:
-        self._writer.add_shard(lambda write: self._pending.write(write, self._job))
-
-    def _catalog(self) -> Content:
-        listed = sources.sources_to_bytes(
-            [*self._known, *(source for source in self._added if source.records)]
-        )
-        words = self._words
-        lexicon = words.snapshot() if isinstance(words, _core.GrowingLexicon) else words
-        return partial(_core.write_catalog, lexicon, self._stored_tokenizer, listed)
-
-
-def _words_of(
-    earlier: IndexFiles | None, tokenizer: Tokenizer
-) -> tuple[int, _core.Lexicon | _core.GrowingLexicon]:
-    """The separator, and what gives tokens their symbols."""
-    if earlier is None:
-        if (pieces := tokenizer.pieces) is None:
-            return _END_OF_TEXT, _core.GrowingLexicon(_core.Vocabulary([]), 0)
-        separator = usual_separator(pieces)
-        return separator, lexicon_of(pieces, range(len(pieces)), separator)
-    lexicon = earlier.lexicon
-    assert lexicon
-    if lexicon.is_learned:
-        # A stopped build may have learned words from beyond its last shard.
-        in_use = max(shard.largest_symbol for shard in earlier.shards) + 1
-        return _END_OF_TEXT, _core.GrowingLexicon(lexicon.vocab, in_use)
-    return earlier.manifest.separator, lexicon
+    def _write_batch(self) -> bool:
+        """Returns whether that finished a shard."""
+        batch = self._batcher.take()
+        if batch.words:
+            with self._writer.adding_words() as (path, write):
+                batch.shard.renumber(batch.place_words(self._catalog.words, self._job, write))
+            self._catalog.add_words(path)
+        if content := self._maker.add(batch.shard, batch.is_open):
+            self._writer.add_shard(content)
+        return content is not None

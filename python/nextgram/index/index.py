@@ -7,7 +7,7 @@ from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
 from nextgram.files import StrPath, checked_path
 from nextgram.index.documents import AnyOf, Document, Hit, Origin, origin_of
-from nextgram.index.limits import Limits
+from nextgram.index.limits import Limits, Venue
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.writer import writing
 from nextgram.progress import running
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from nextgram.index.model import IndexModel
     from nextgram.index.overlap_results import Overlap
+    from nextgram.tasks import Executor
 
 _MOST = (1 << 62) - 1
 
@@ -56,19 +57,27 @@ class Index(_core.IndexQueries):
         memory: str | int | None = None,
         shard_tokens: int | None = None,
         threads: int | None = None,
+        temp_dir: StrPath | None = None,
+        work_dir: StrPath | None = None,
+        executor: "Executor | None" = None,
     ) -> "Index":
         """Index a corpus into the folder `path`, one document for each text.
 
         With `metadata`, the other fields of records are kept. An index that is there already is
         replaced once the new one is whole. A build that was stopped resumes when it is run again.
         Shards are as large as `memory` and `shard_tokens` allow; no answer depends on them.
+
+        With an `executor`, from concurrent.futures or Dask, its workers build the shards; such a
+        build resumes only from a `work_dir`. Temporary files go there, or to `temp_dir`, or else
+        beside the index's own.
         """
         from nextgram.index.from_texts import index_texts
 
         corpus, splitter = as_corpus(corpus), as_tokenizer(tokenizer, lowercase, normalize)
-        limits = Limits.of(memory, shard_tokens)
+        venue = Venue(executor, temp_dir, work_dir)
         with running(threads) as job, writing(checked_path(path), append=False) as writer:
-            return cls(index_texts(writer, corpus, splitter, metadata, limits, job))
+            limits = Limits.of(memory, shard_tokens, job.threads)
+            return cls(index_texts(writer, corpus, splitter, metadata, limits, venue, job))
 
     @classmethod
     def from_tokens(
@@ -81,18 +90,23 @@ class Index(_core.IndexQueries):
         memory: str | int | None = None,
         shard_tokens: int | None = None,
         threads: int | None = None,
+        temp_dir: StrPath | None = None,
+        work_dir: StrPath | None = None,
+        executor: "Executor | None" = None,
     ) -> "Index":
         """Index a flat array or memmap of ids, with `separator` between documents.
 
         The default separator is 65535 for uint16, 2**32 - 1 for uint32, and otherwise -1. With the
         `tokenizer` that made the ids, queries may be text. Otherwise as `build`.
         """
-        from nextgram.index.from_ids import as_ids, index_ids
+        from nextgram.index.from_ids import index_ids
+        from nextgram.index.id_arrays import as_ids
 
-        array, limits = as_ids(ids), Limits.of(memory, shard_tokens)
+        array, venue = as_ids(ids), Venue(executor, temp_dir, work_dir)
         splitter = None if tokenizer is None else as_tokenizer(tokenizer)
         with running(threads) as job, writing(checked_path(path), append=False) as writer:
-            return cls(index_ids(writer, array, separator, splitter, limits, job))
+            limits = Limits.of(memory, shard_tokens, job.threads)
+            return cls(index_ids(writer, array, separator, splitter, limits, venue, job))
 
     def add(
         self,
@@ -102,24 +116,29 @@ class Index(_core.IndexQueries):
         memory: str | int | None = None,
         shard_tokens: int | None = None,
         threads: int | None = None,
+        temp_dir: StrPath | None = None,
+        work_dir: StrPath | None = None,
+        executor: "Executor | None" = None,
     ) -> None:
         """Append a corpus, or an array of ids, as new shards. The others are not touched."""
-        from nextgram.index.from_ids import add_ids, as_ids, is_id_array
+        from nextgram.index.from_ids import add_ids
         from nextgram.index.from_texts import index_texts
+        from nextgram.index.id_arrays import as_ids, is_id_array
 
-        limits = Limits.of(memory, shard_tokens)
+        venue = Venue(executor, temp_dir, work_dir)
         with running(threads) as job, writing(self._path, append=True) as writer:
+            limits = Limits.of(memory, shard_tokens, job.threads)
             assert writer.base
             tokenizer = writer.base.tokenizer  # another process may have built it again
             if is_id_array(corpus):
-                self._use(add_ids(writer, writer.base, as_ids(corpus), limits, job))
+                self._use(add_ids(writer, writer.base, as_ids(corpus), limits, venue, job))
             elif tokenizer is None:
                 raise InputTypeError(
                     "this index has no tokenizer, so it takes only an array of ids"
                 )
             else:
                 texts = as_corpus(cast(CorpusLike, corpus))
-                self._use(index_texts(writer, texts, tokenizer, metadata, limits, job))
+                self._use(index_texts(writer, texts, tokenizer, metadata, limits, venue, job))
 
     def verify(self, *, threads: int | None = None) -> None:
         """Check every byte against its checksum. Raises `FormatError` for damage."""

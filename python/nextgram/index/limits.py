@@ -1,45 +1,98 @@
-"""How large a shard may grow."""
+"""How large a shard may grow, and where a build does its work."""
 
-from typing import NamedTuple
+import os
+from bisect import bisect_right
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, NamedTuple
 
-from nextgram.errors import InputError, check_integer
+from nextgram import _core
+from nextgram.errors import InputError, MissingFileError, check_integer
+from nextgram.files import StrPath, checked_path, file_errors
 from nextgram.memory import as_size, memory_budget
+
+if TYPE_CHECKING:
+    from nextgram.tasks import Executor
+    from nextgram.work_folder import WorkFolder
 
 # For the interpreter, the tokenizer and the blocks that are being read.
 _RESERVE = 128 << 20
-# Longer shards would need 64-bit positions while they are sorted.
+# What each further thread holds while it tokenises or sorts.
+_PER_THREAD = 3 << 20
+_SMALLEST_TASK = 1 << 16
+_LEAST_MEMORY = 4 << 20
+# Longer shards and parts would need 64-bit positions while they are sorted.
 _LONGEST_SHARD = (1 << 31) - 1
+_LONGEST_PART = (1 << 30) - 2
 
 
 class Limits(NamedTuple):
-    budget: int
-    symbols: int  # tokens and separators; a longer document gets a shard of its own
+    memory: int  # for a shard and its words
+    symbols: int  # tokens and separators; a longer document is sorted in parts
 
     @classmethod
-    def of(cls, memory: str | int | None, shard_tokens: int | None) -> "Limits":
+    def of(cls, memory: str | int | None, shard_tokens: int | None, threads: int) -> "Limits":
         longest = (
             _LONGEST_SHARD
             if shard_tokens is None
             else check_integer("shard_tokens", shard_tokens, 1)
         )
-        return cls(memory_budget(memory), min(longest + 1, _LONGEST_SHARD))
+        budget = memory_budget(memory)
+        reserve = min(_RESERVE + _PER_THREAD * max(threads - 4, 0), budget * 3 // 4)
+        return cls(budget - reserve, min(longest + 1, _LONGEST_SHARD))
 
-    @property
-    def memory(self) -> int:
-        """What is left for a shard and the vocabulary."""
-        return self.budget - min(_RESERVE, self.budget * 3 // 4)
-
-    def memory_beside(self, vocabulary: int) -> int:
-        """What is left for a shard, given the bytes that the vocabulary takes."""
-        if vocabulary > self.memory * 3 // 4:
+    def shared_by(self, tasks: int) -> "Limits":
+        """The limits of each of that many tasks in one process."""
+        if self.memory // tasks < _LEAST_MEMORY:
             raise InputError(
-                f"the vocabulary has grown to {as_size(vocabulary)}, which leaves too little of "
-                f"{as_size(self.budget)} for the text; raise memory= and run the build again"
+                f"{tasks} tasks in one process would have {as_size(self.memory // tasks)} each; "
+                "raise memory=, or give each worker fewer threads"
             )
-        return self.memory - vocabulary
+        return self._replace(memory=self.memory // tasks)
 
-    def exceeded_by(self, what: str) -> InputError:
-        return InputError(
-            f"{what} is too long to index in {as_size(self.budget)} of memory, as a shard holds "
-            "whole documents; raise memory= (about 10 bytes a token), or split it into several"
-        )
+    def shard_size(self, largest: int) -> int:
+        """The most symbols up to `largest` that can be sorted at once."""
+        return self._most(self.symbols, lambda size: _core.memory_to_write(size, largest))
+
+    def part_size(self, largest: int) -> int:
+        """The same for each part of a longer text."""
+        most = min(self.symbols - 1, _LONGEST_PART)
+        return self._most(most, lambda size: _core.memory_to_write_part(size, largest))
+
+    def _most(self, most: int, memory_for: Callable[[int], int]) -> int:
+        return bisect_right(range(most + 1), self.memory, key=memory_for) - 1
+
+
+def even_share(total: int, most: int, slots: int) -> int:
+    """A size for tasks, up to `most`, that leaves no worker idle while others finish."""
+    rounds = -(-total // (most * slots))
+    return min(most, max(total // (rounds * slots) * 33 // 32, _SMALLEST_TASK))
+
+
+class Venue(NamedTuple):
+    """The arguments that say where a build runs."""
+
+    executor: "Executor | None"
+    temp_dir: StrPath | None
+    work_dir: StrPath | None
+
+    def work_folder(
+        self, index: str, inputs: list[str], settings: object
+    ) -> "AbstractContextManager[WorkFolder]":
+        """Where workers leave their shards."""
+        from nextgram.work_folder import open_work_folder
+
+        return open_work_folder(index, self.temp_dir, self.work_dir, inputs, settings)
+
+    def spill_folder(self, index: str) -> str:
+        """Where a build in this process keeps a document that is too long for memory."""
+        if self.work_dir is not None:
+            if self.temp_dir is not None:
+                raise InputError("give temp_dir or work_dir, not both")
+            with file_errors("write temporary files in", folder := checked_path(self.work_dir)):
+                os.makedirs(folder, exist_ok=True)
+            return folder
+        folder = index if self.temp_dir is None else checked_path(self.temp_dir)
+        if not os.path.isdir(folder):
+            raise MissingFileError(f"cannot write temporary files in {folder}: it is no folder")
+        return folder

@@ -15,7 +15,7 @@ from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"
-DATA_FILE = re.compile(r"(\d{5,18})\.(shard|catalog)")
+DATA_FILE = re.compile(r"(\d{5,18})\.(shard|catalog|words)")
 
 _FORMAT = "nextgram index"
 _VERSION = 1
@@ -32,11 +32,10 @@ class Manifest(NamedTuple):
     separator: int
     catalog: Entry
     shards: tuple[Entry, ...]
-    unfinished: dict[str, Any] | None = None  # how far a build has come
 
     @property
     def checksum(self) -> str:
-        return f"{_core.checksum(_canonical(self._as_json())):016x}"
+        return checksum_of(self._as_json())
 
     @property
     def names(self) -> set[str]:
@@ -70,7 +69,6 @@ class Manifest(NamedTuple):
             fields["separator"],
             Entry(**fields["catalog"]),
             tuple(Entry(**entry) for entry in fields["shards"]),
-            fields.get("unfinished"),
         )
         if (
             fields["checksum"] != manifest.checksum
@@ -89,7 +87,6 @@ class Manifest(NamedTuple):
             "separator": self.separator,
             "catalog": self.catalog._asdict(),
             "shards": [entry._asdict() for entry in self.shards],
-            **({"unfinished": self.unfinished} if self.unfinished else {}),
         }
 
 
@@ -99,8 +96,9 @@ class IndexFiles:
     def __init__(self, folder: str, manifest: Manifest) -> None:
         self.folder = os.path.realpath(folder)
         self.manifest = manifest
-        self.catalog = self._map(_core.Catalog, manifest.catalog)
-        self.shards = [self._map(_core.Shard, entry) for entry in manifest.shards]
+        self.catalog_path = os.path.join(self.folder, manifest.catalog.name)
+        self.catalog = map_entry(_core.Catalog, self.folder, manifest.catalog)
+        self.shards = [map_entry(_core.Shard, self.folder, entry) for entry in manifest.shards]
         self.lexicon = self.from_catalog(lambda catalog: catalog.lexicon)
         self.record_count = sum(shard.records for shard in self.shards)
 
@@ -131,7 +129,7 @@ class IndexFiles:
         return self.from_catalog(lambda catalog: sources_from_bytes(catalog.sources))
 
     def from_catalog(self, read: Callable[[_core.Catalog], _Part]) -> _Part:
-        with naming_file(os.path.join(self.folder, self.manifest.catalog.name)):
+        with naming_file(self.catalog_path):
             return read(self.catalog)
 
     def verify(self, job: Job) -> None:
@@ -140,12 +138,13 @@ class IndexFiles:
             with naming_file(os.path.join(self.folder, entry.name)):
                 shard.verify(job)
 
-    def _map(self, kind: type[_File], entry: Entry) -> _File:
-        path = os.path.join(self.folder, entry.name)
-        file = map_file(kind, path)
-        if entry_of(file, entry.name) != entry:
-            raise FormatError(f"{path} belongs to another index; copy or build this one again")
-        return file
+
+def map_entry(kind: type[_File], folder: str, entry: Entry) -> _File:
+    path = os.path.join(folder, entry.name)
+    file = map_file(kind, path)
+    if entry_of(file, entry.name) != entry:
+        raise FormatError(f"{path} belongs to another index; copy or build this one again")
+    return file
 
 
 def map_file(kind: type[_File], path: str) -> _File:
@@ -157,5 +156,6 @@ def entry_of(file: _core.Shard | _core.Catalog, name: str) -> Entry:
     return Entry(name, f"{file.fingerprint:016x}")
 
 
-def _canonical(fields: object) -> bytes:
-    return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()
+def checksum_of(fields: object) -> str:
+    canonical = json.dumps(fields, sort_keys=True, separators=(",", ":"))
+    return f"{_core.checksum(canonical.encode()):016x}"

@@ -66,7 +66,7 @@ def overlap(
             if source.records == 0:
                 scan.begin_source(source.has_lines)
             named = scan.add(block.texts, job)
-            if named and (fields := stored_details(block, source.records + 1, True)):
+            if named and (fields := stored_details(block, source, True)):
                 details |= {id: fields[id - source.first - source.records] for id in named}
             source.records += len(block.texts)
         if scan.empty:

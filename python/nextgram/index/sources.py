@@ -3,14 +3,21 @@
 import json
 import os
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
 
+from nextgram import _core
 from nextgram.errors import FormatError, InputError
 from nextgram.files import STANDARD_STREAM, input_name
 from nextgram.progress import Job
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of, read_blocks
 from nextgram.text.lines import Block
+from nextgram.text.tokenizer import Tokenizer
+
+# A digest is a polynomial in the records' checksums, so those of a file's parts add up to its own.
+_PRIME = (1 << 61) - 1
+_BASE = 0x0E37_79B9_7F4A_7C15
 
 
 @dataclass
@@ -20,25 +27,52 @@ class Source:
     has_lines: bool  # whether it is plain text with a document on each line
     records: int = 0
     digest: int = 0  # of its texts, or of an array of ids, which lists no records
-    details_digest: int = 0
+    details_digest: int = 0  # not stored
+
+    def add(self, block: Block, begin: int, end: int, details: Sequence[bytes] = ()) -> int:
+        """Note some of a block's texts. Returns how many records they finish."""
+        texts = _core.digest_texts(block.texts, begin, end, _BASE) * (block.piece + 1)
+        kept = _core.digest_texts(_core.Texts.of(details[begin:end]), 0, end - begin, _BASE)
+        finished = 0 if block.is_open else end - begin
+        self.extend(Source(self.name, 0, self.has_lines, finished, texts, kept))
+        return finished
+
+    def extend(self, rest: "Source") -> None:
+        """Add what follows in the same file."""
+        shift = pow(_BASE, self.records, _PRIME)
+        self.digest = (self.digest + shift * rest.digest) % _PRIME
+        self.details_digest = (self.details_digest + shift * rest.details_digest) % _PRIME
+        self.records += rest.records
 
 
 def read(
     corpus: CorpusLike, sources: list[Source], first_id: int, with_fields: bool, job: Job
 ) -> Iterator[Block]:
-    """A corpus's blocks. Before the first of each file, that file is appended to `sources`."""
-    _refuse_repeated_paths(paths_of(corpus))
+    """A corpus's blocks, as `noting` gives them."""
+    refuse_repeated_paths(paths_of(corpus))
+    return noting(read_blocks(corpus, job.progress, with_fields), corpus, sources, first_id)
+
+
+def noting(
+    blocks: Iterable[Block], corpus: CorpusLike, sources: list[Source], first_id: int
+) -> Iterator[Block]:
+    """The same blocks. Before the first of each file, that file is appended to `sources`."""
     corpus = as_corpus(corpus)
     by_line = isinstance(corpus, Corpus) and corpus.unit == "line"
-    for block in read_blocks(corpus, job.progress, with_fields):
+    for block in blocks:
         if not sources or block.source != sources[-1].name:
             sources.append(Source(block.source, first_id, by_line and block.records is None))
         yield block
-        first_id += len(block.texts)
+        first_id += 0 if block.is_open else len(block.texts)
+
+
+def digest_of(sources: Sequence[Source]) -> int:
+    return _core.checksum(ascii([source for source in sources if source.records]).encode())
 
 
 def sources_to_bytes(sources: Sequence[Source]) -> bytes:
-    return json.dumps([astuple(source) for source in sources]).encode()
+    stored = [(s.name, s.first, s.has_lines, s.records, s.digest) for s in sources]
+    return json.dumps(stored).encode()
 
 
 def sources_from_bytes(stored: bytes) -> list[Source]:
@@ -71,7 +105,7 @@ def stretches(sources: Sequence[Source], records: int) -> Iterator[tuple[bool, i
     yield False, records - done
 
 
-def _refuse_repeated_paths(paths: Sequence[str]) -> None:
+def refuse_repeated_paths(paths: Sequence[str]) -> None:
     seen: set[str] = set()
     for path in paths:
         real = path if path == STANDARD_STREAM else os.path.realpath(path)
@@ -80,9 +114,31 @@ def _refuse_repeated_paths(paths: Sequence[str]) -> None:
         seen.add(real)
 
 
-def by_path(sources: Sequence[Source]) -> dict[str, Source]:
-    named = (s for s in sources if s.name not in (None, input_name(STANDARD_STREAM)) and s.records)
-    return {os.path.realpath(source.name or ""): source for source in named}
+def refuse_grown(
+    corpus: CorpusLike, known: Sequence[Source], tokenizer: Tokenizer, job: Job
+) -> None:
+    """Refuse a file that starts with all that the index has from the same path."""
+    from nextgram.text.long_texts import read_in_pieces
+
+    named = (s for s in known if s.name not in (None, input_name(STANDARD_STREAM)) and s.records)
+    by_path = {os.path.realpath(source.name or ""): source for source in named}
+    paths = [p for p in paths_of(corpus) if os.path.realpath(p) in by_path and os.path.isfile(p)]
+    if not paths:
+        return
+    again = copy(as_corpus(corpus))
+    assert isinstance(again, Corpus)
+    again.paths = paths
+    seen: list[Source] = []
+    for block in noting(read_in_pieces(again, tokenizer, job.progress), again, seen, 0):
+        source = seen[-1]
+        earlier = by_path.get(os.path.realpath(source.name or ""))
+        if earlier and source.records < earlier.records:
+            source.add(block, 0, min(len(block.texts), earlier.records - source.records))
+            if (source.records, source.digest) == (earlier.records, earlier.digest):
+                raise InputError(
+                    f"{source.name} is in the index already; nothing was added. If the file has "
+                    "grown, add only its new part, or build the index again"
+                )
 
 
 def refuse_known(added: Sequence[Source], known: Sequence[Source]) -> None:

@@ -1,12 +1,14 @@
 """Changing an index's folder, so that a kill at any moment leaves the earlier index whole.
 
 Files are never changed in place. New ones get new names, and count only once the manifest, which
-is replaced in one step, lists them. Until then a second manifest lists them for a later run.
+is replaced in one step, lists them. Until then a checkpoint lists them for a later run.
 """
 
+import errno
 import fcntl
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
@@ -14,18 +16,20 @@ from typing import Any, TypeAlias
 from nextgram import _core
 from nextgram.errors import FileError, FormatError, InputError, NextgramError
 from nextgram.files import file_errors, open_output
+from nextgram.index.checkpoint import UNFINISHED, Checkpoint
 from nextgram.index.manifest import (
     DATA_FILE,
     MANIFEST,
+    Entry,
     IndexFiles,
     Manifest,
     entry_of,
+    map_entry,
     map_file,
 )
 
-UNFINISHED = "unfinished.json"
-
 _PARTIAL_FILE = re.compile(rf"\.({DATA_FILE.pattern}|{MANIFEST}|{UNFINISHED})\.\w+\.partial")
+_HUGE_PAGE = 2 << 20
 _FINDER_FILE = ".DS_Store"
 
 Write: TypeAlias = Callable[[Any], object]
@@ -39,89 +43,113 @@ class IndexWriter:
     def __init__(self, folder: str, base: IndexFiles | None) -> None:
         self.folder = folder
         self.base = base
-        self._continue_from(base)
+        self.new_documents = 0
+        self._shards: list[Entry] = []  # the new ones
+        self._words: list[str] = []
+        self._numbers: dict[str, int] = {}  # the last of each kind of file
 
-    def unfinished(self, settings: dict[str, Any]) -> tuple[IndexFiles | None, int]:
-        """What a stopped run with these settings left, and how much of its input that holds."""
-        with suppress(NextgramError):
-            manifest = Manifest.read(self._path(UNFINISHED))
-            state = manifest.unfinished or {}
-            if state.get("base") == self._base_checksum and state.get("settings") == settings:
-                return IndexFiles(self.folder, manifest), state["done"]
+    @property
+    def word_files(self) -> list[str]:
+        return [self._path(name) for name in self._words]
+
+    def resume(self, settings: dict[str, Any]) -> Checkpoint | None:
+        """Go on from what a stopped run with these settings left, if there is any."""
+        earlier = Checkpoint.read(self._path(UNFINISHED))
+        if earlier and (earlier.base, earlier.settings) == (self.base_checksum, settings):
+            with suppress(NextgramError):
+                shards = (map_entry(_core.Shard, self.folder, entry) for entry in earlier.shards)
+                self.new_documents = sum(shard.documents for shard in shards)
+                self._shards, self._words = list(earlier.shards), list(earlier.words)
+                if all(map(os.path.isfile, self.word_files)):
+                    return earlier
         self.discard_unfinished()
-        return None, 0
-
-    def resume(self, unfinished: IndexFiles) -> None:
-        self._continue_from(unfinished)
+        return None
 
     def discard_unfinished(self) -> None:
-        self._continue_from(self.base)
+        self.new_documents, self._shards, self._words = 0, [], []
         with suppress(FileNotFoundError):
             os.unlink(self._path(UNFINISHED))
         self.remove_unlisted()
+        self._numbers.clear()
 
-    def add_shard(self, content: Content) -> _core.Shard:
-        name = self._write("shard", content)
-        shard = map_file(_core.Shard, self._path(name))
-        self._shards.append(entry_of(shard, name))
-        return shard
+    def add_shard(self, content: Content) -> None:
+        self._list_shard(self._write("shard", content))
 
-    def checkpoint(
-        self, separator: int, catalog: Content, settings: dict[str, Any], done: int
-    ) -> None:
-        state = {"base": self._base_checksum, "settings": settings, "done": done}
-        self._publish(UNFINISHED, separator, catalog, state)
-        self.remove_unlisted()
+    def adopt_shard(self, path: str) -> None:
+        """Add a shard that was written elsewhere, and leave it there too."""
+        name = self._new_name("shard")
+        try:
+            os.link(path, self._path(name))
+        except OSError as error:
+            if error.errno == errno.ENOENT:
+                raise
+            with open(path, "rb") as source, open_output(self._path(name)) as file:
+                shutil.copyfileobj(source, file, _HUGE_PAGE)
+        _sync(self._path(name))
+        self._list_shard(name)
+
+    @contextmanager
+    def adding_words(self) -> Iterator[tuple[str, Write]]:
+        name = self._new_name("words")
+        with open_output(self._path(name)) as file:
+            yield self._path(name), file.write
+        self._words.append(name)
+
+    def checkpoint(self, settings: dict[str, Any], done: int, digest: int = 0) -> None:
+        state = Checkpoint(self.base_checksum, settings, done, digest, self._shards, self._words)
+        self._publish(state, UNFINISHED)
 
     def commit(self, separator: int, catalog: Content) -> IndexFiles:
-        manifest = self._publish(MANIFEST, separator, catalog, None)
+        name = self._write("catalog", catalog)
+        entry = entry_of(map_file(_core.Catalog, self._path(name)), name)
+        earlier = self.base.manifest.shards if self.base else ()
+        manifest = Manifest(separator, entry, (*earlier, *self._shards))
+        self._publish(manifest, MANIFEST)
         self.discard_unfinished()
         return IndexFiles(self.folder, manifest)
 
     def remove_unlisted(self) -> None:
-        listed: set[str] = set()
-        for name in (MANIFEST, UNFINISHED):
-            if os.path.exists(self._path(name)):
-                try:
-                    listed |= Manifest.read(self._path(name)).names
-                except FormatError:
-                    return  # any file may be one of its
+        unfinished = Checkpoint.read(self._path(UNFINISHED))
+        listed = unfinished.names if unfinished else set()
+        if os.path.exists(self._path(MANIFEST)):
+            try:
+                listed |= Manifest.read(self._path(MANIFEST)).names
+            except FormatError:
+                return  # any file may be one of its
         for name in os.listdir(self.folder):
             if _PARTIAL_FILE.fullmatch(name) or (DATA_FILE.fullmatch(name) and name not in listed):
                 os.unlink(self._path(name))
 
     @property
-    def _base_checksum(self) -> str | None:
+    def base_checksum(self) -> str | None:
         return self.base.manifest.checksum if self.base else None
-
-    def _continue_from(self, files: IndexFiles | None) -> None:
-        self._shards = list(files.manifest.shards) if files else []
 
     def _path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
+    def _new_name(self, kind: str) -> str:
+        if kind not in self._numbers:
+            matches = map(DATA_FILE.fullmatch, os.listdir(self.folder))
+            numbers = (int(match[1]) for match in matches if match and match[2] == kind)
+            self._numbers[kind] = max(numbers, default=-1)
+        self._numbers[kind] += 1
+        return f"{self._numbers[kind]:05}.{kind}"
+
     def _write(self, kind: str, content: Content) -> str:
-        matches = map(DATA_FILE.fullmatch, os.listdir(self.folder))
-        numbers = [int(match[1]) for match in matches if match and match[2] == kind]
-        name = f"{max(numbers, default=-1) + 1:05}.{kind}"
+        name = self._new_name(kind)
         with open_output(self._path(name)) as file:
             content(file.write)
         return name
 
-    def _publish(
-        self, name: str, separator: int, catalog: Content, state: dict[str, Any] | None
-    ) -> Manifest:
-        catalog_name = self._write("catalog", catalog)
-        entry = entry_of(map_file(_core.Catalog, self._path(catalog_name)), catalog_name)
-        manifest = Manifest(separator, entry, tuple(self._shards), state)
-        self._sync()  # after a power cut too, a manifest lists only files that exist
-        manifest.write(self._path(name))
-        self._sync()
-        return manifest
+    def _list_shard(self, name: str) -> None:
+        shard = map_file(_core.Shard, self._path(name))
+        self._shards.append(entry_of(shard, name))
+        self.new_documents += shard.documents
 
-    def _sync(self) -> None:
-        with _opened(self.folder) as descriptor:
-            os.fsync(descriptor)
+    def _publish(self, listing: Manifest | Checkpoint, name: str) -> None:
+        _sync(self.folder)  # after a power cut too, it lists only files that exist
+        listing.write(self._path(name))
+        _sync(self.folder)
 
 
 @contextmanager
@@ -152,12 +180,17 @@ def writing(folder: str, *, append: bool) -> Iterator[IndexWriter]:
 
 
 @contextmanager
-def _opened(folder: str) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _opened(path: str) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _sync(path: str) -> None:
+    with _opened(path) as descriptor:
+        os.fsync(descriptor)
 
 
 def _refuse_other_content(folder: str) -> None:

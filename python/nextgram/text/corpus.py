@@ -14,7 +14,7 @@ from nextgram.errors import InputError, InputTypeError
 from nextgram.files import StrPath, checked_path, format_suffix, input_name
 from nextgram.progress import Progress
 from nextgram.text.decoding import Span, read_chunks
-from nextgram.text.lines import READERS, Block, Chunks
+from nextgram.text.lines import READERS, Block, Chunks, read_whole_in_fragments
 from nextgram.text.paths import check_exists, expand
 
 if TYPE_CHECKING:
@@ -40,6 +40,9 @@ class Corpus:
         format: "text", "jsonl", "csv", "tsv" or "parquet", if a file's name does not say.
         encoding, errors: As for `open`.
     """
+
+    # Set by `read_in_pieces`, which joins the fragments that plain files then come in.
+    fragments_lines = False
 
     def __init__(
         self,
@@ -94,7 +97,9 @@ class Corpus:
             check_exists(path)
         for path in self.paths:
             if self.format_of(path) == "text":
-                yield from READERS[self.unit](self.open(path, progress)[1], input_name(path))
+                in_fragments = self.fragments_lines and self.unit == "file"
+                read = read_whole_in_fragments if in_fragments else READERS[self.unit]
+                yield from read(self.open(path, progress)[1], input_name(path))
                 continue
             for records in self.records(path, progress, with_fields):
                 block = records.as_block()
@@ -128,8 +133,9 @@ class Corpus:
     ) -> tuple[str, Chunks]:
         """The format and the chunks of one of the files, which is not Parquet."""
         format = self.format_of(path)
+        fragments = self.fragments_lines and format == "text" and self.unit != "paragraph"
         errors = errors or self.errors
-        chunks = read_chunks(path, self.encoding, errors, progress, promptly=True, span=span)
+        chunks = read_chunks(path, self.encoding, errors, progress, True, span, fragments)
         first = list(islice(chunks, 1))
         line, start = first[0] if first else (1, b"")
         may_be_records = format == "text" and self.format is None and self.unit == "line"

@@ -11,6 +11,7 @@ from nextgram.progress import Progress
 
 _FIRST_READ = 1 << 16
 _LARGEST_READ = 1 << 21
+_FRAGMENT_SIZE = 1 << 19
 _TAR_MAGICS = (b"ustar\0", b"ustar  \0")
 
 
@@ -20,6 +21,10 @@ class Span(NamedTuple):
     start: int
     end: int
     first_line: int
+
+
+class Fragment(bytes):
+    """The start or the middle of a line that goes on in the next chunk."""
 
 
 class _Transcoder:
@@ -50,10 +55,12 @@ def read_chunks(
     progress: Progress,
     promptly: bool = False,
     span: Span | None = None,
+    fragments: bool = False,
 ) -> Iterator[tuple[int, bytes]]:
     """Each chunk, after the number of its first line. Only the last may lack a final newline.
 
     With `promptly`, lines from a pipe or a terminal come without waiting for a chunk to fill.
+    With `fragments`, chunks are small, and a long line comes as `Fragment`s and then its rest.
     """
     name = input_name(path)
     transcode = _Transcoder(encoding, errors)
@@ -68,6 +75,8 @@ def read_chunks(
         data = read(size)
         if line == 1:
             _refuse_other_files(data, name, encoding)
+        # A first line is kept whole if it may be a record, or the lines of an old Mac.
+        may_cut = not data.removeprefix(codecs.BOM_UTF8).startswith(b"{")
         while True:
             try:
                 text = transcode(data)
@@ -81,8 +90,11 @@ def read_chunks(
                 yield line, chunk.removeprefix(codecs.BOM_UTF8) if line == 1 else chunk
                 line += _core.count_lines(chunk)
             unfinished.append(text[end:])
+            may_cut = line > 1 or (may_cut and b"\r" not in text)
+            if fragments and may_cut and sum(map(len, unfinished)) > _FRAGMENT_SIZE:
+                yield line, _take_fragment(unfinished, is_first=line == 1)
             file.report("reading", progress)
-            size = min(4 * size, _LARGEST_READ)
+            size = min(4 * size, _FRAGMENT_SIZE if fragments else _LARGEST_READ)
             data = read(size)
     last = b"".join([*unfinished, text])
     if line == 1:
@@ -95,6 +107,15 @@ def read_chunks(
 def _reader_of(span: Span, raw: IO[bytes], file: Decompressed) -> Callable[[int], bytes]:
     raw.seek(span.start)
     return lambda size: file.read(min(size, span.end - raw.tell()))
+
+
+def _take_fragment(unfinished: list[bytes], is_first: bool) -> Fragment:
+    """Leaves a rest that neither starts like a byte-order mark nor parts a \\r from its \\n."""
+    text = b"".join(unfinished)
+    end = len(text) - 4
+    end += text.startswith(codecs.BOM_UTF8, end)
+    unfinished[:] = [text[end:]]
+    return Fragment(text[:end].removeprefix(codecs.BOM_UTF8) if is_first else text[:end])
 
 
 def remedy(choices: str) -> str:

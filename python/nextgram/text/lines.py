@@ -1,9 +1,11 @@
 """Plain text files, as blocks of lines, of paragraphs or of the whole file."""
 
+import codecs
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nextgram import _core
+from nextgram.text.decoding import Fragment
 
 Chunks = Iterable[tuple[int, bytes]]
 
@@ -17,6 +19,9 @@ class Block(NamedTuple):
     field: str | None = None  # if the texts are from records, the field that held them
     records: Callable[[], list[dict[str, Any]]] | None = None  # builds those records
     counted_in: str = "line"
+    # Only from `read_in_pieces`, and with a single text.
+    is_open: bool = False  # whether the next block has more of that text
+    piece: int = 0  # how many blocks had some of it before
 
     def where(self, index: int) -> str:
         """Where a message says that one of the texts is."""
@@ -50,8 +55,11 @@ def split_chunk(chunk: bytes) -> list[bytes]:
 
 def read_lines(chunks: Chunks, name: str) -> Iterator[Block]:
     for first, chunk in chunks:
-        texts = _core.Texts.lines(chunk)
-        yield Block(texts, name, range(first, first + len(texts)))
+        if is_open := isinstance(chunk, Fragment):
+            texts = _core.Texts.of([chunk.removeprefix(codecs.BOM_UTF8)])
+        else:
+            texts = _core.Texts.lines(chunk)
+        yield Block(texts, name, range(first, first + len(texts)), is_open=is_open)
 
 
 def read_paragraphs(chunks: Chunks, name: str) -> Iterator[Block]:
@@ -77,6 +85,15 @@ def read_paragraphs(chunks: Chunks, name: str) -> Iterator[Block]:
 
 def read_whole(chunks: Chunks, name: str) -> Iterator[Block]:
     text = b"".join(chunk.replace(b"\r\n", b"\n") for _, chunk in chunks)
+    yield Block(_core.Texts.of([text.removesuffix(b"\n")]), name, [1])
+
+
+def read_whole_in_fragments(chunks: Chunks, name: str) -> Iterator[Block]:
+    text = b""
+    for _, chunk in chunks:
+        if text:
+            yield Block(_core.Texts.of([text]), name, [1], is_open=True)
+        text = chunk.replace(b"\r\n", b"\n")
     yield Block(_core.Texts.of([text.removesuffix(b"\n")]), name, [1])
 
 
