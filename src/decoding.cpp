@@ -6,15 +6,17 @@
 namespace nextgram::glue {
 namespace {
 
-py::tuple advance_batch(const ModelFile& file, const py::iterable& given, py::handle tokens) {
+py::tuple advance_batch(const Stepper& stepper, const py::iterable& given, py::handle tokens) {
   constexpr size_t kAhead = 8;
-  const BackoffModel& model = *file.model();
+  const BackoffModel& model = *stepper.model;
   const py::tuple states(given);
   const Buffer<WordId> words = words_of(tokens, model.vocabulary());
   if (states.size() != words.size()) {
     throw InputError("give one token for each state, not ", words.size(), " for ", states.size());
   }
-  const auto state = [&](size_t i) { return entries_of(file, PyTuple_GET_ITEM(states.ptr(), i)); };
+  const auto state = [&](size_t i) {
+    return entries_of(stepper, PyTuple_GET_ITEM(states.ptr(), i));
+  };
   py::array_t<double> scores(words.size());
   double* const out = scores.mutable_data();
   py::list following(words.size());
@@ -25,15 +27,16 @@ py::tuple advance_batch(const ModelFile& file, const py::iterable& given, py::ha
     }
     const Step step = model.advance(state(i), words[i], next);
     out[i] = step.log10_prob;
-    PyList_SET_ITEM(following.ptr(), i, make_state(file, {next, step.state_size}).release().ptr());
+    PyList_SET_ITEM(following.ptr(), i,
+                    make_state(stepper, {next, step.state_size}).release().ptr());
   }
   return py::make_tuple(scores, following);
 }
 
-py::array_t<double> candidate_scores(const ModelFile& file, py::handle state, py::handle tokens) {
-  const Buffer<WordId> words = words_of(tokens, file.model()->vocabulary());
+py::array_t<double> candidate_scores(const Stepper& stepper, py::handle state, py::handle tokens) {
+  const Buffer<WordId> words = words_of(tokens, stepper.model->vocabulary());
   Buffer<float> scores(words.size());
-  score_candidates(*file.model(), entries_of(file, state), words, scores.data());
+  score_candidates(*stepper.model, entries_of(stepper, state), words, scores.data());
   return widened(scores);
 }
 

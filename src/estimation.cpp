@@ -36,9 +36,9 @@ void register_smoothers(py::module_& module) {
 // For the word alone, then with one more token of the context at a time, as far as the order
 // allows: that first token, the log10 probability, whether the n-gram is stored, and the back-off
 // of its context.
-auto explain(const ModelFile& file, const Tokenizer& tokenizer, WordId word, py::handle context,
+auto explain(const Stepper& stepper, const Tokenizer& tokenizer, WordId word, py::handle context,
              bool bos) {
-  const BackoffModel& model = *file.model();
+  const BackoffModel& model = *stepper.model;
   std::vector<WordId> ids;
   with_text(context, [&](const Text& text) {
     Encoder().encode({&text, 1}, tokenizer, model.vocabulary(), {},

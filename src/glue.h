@@ -70,6 +70,7 @@ void register_text(py::module_& module);
 void register_scoring(py::module_& module);
 void register_states(py::module_& module);
 void register_ngram(py::module_& module);
+void register_kenlm_files(py::module_& module);
 void register_estimation(py::module_& module);
 void register_counts(py::module_& module);
 void register_decoding(py::module_& module);

@@ -28,6 +28,7 @@ PYBIND11_MODULE(_core, module) {
   register_scoring(module);
   register_states(module);
   register_ngram(module);
+  register_kenlm_files(module);
   register_counts(module);
   register_estimation(module);
   register_decoding(module);

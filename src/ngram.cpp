@@ -1,6 +1,7 @@
+#include "glue.h"
 #include "nextgram/formats/arpa_reader.h"
 #include "nextgram/formats/arpa_writer.h"
-#include "states.h"
+#include "nextgram/formats/model_file.h"
 
 namespace nextgram::glue {
 namespace {
@@ -44,45 +45,41 @@ void register_table(py::module_& module) {
 
 void register_model_file(py::module_& module) {
   module.attr("MAGIC") = py::bytes(Container::kMagic);
-  add_state_methods(
-      py::class_<ModelFile>(module, "ModelFile")
-          .def_static("map", [](int descriptor) { return ModelFile(Image::map(descriptor)); })
-          .def_static(
-              "read",
-              [](py::handle readinto) { return ModelFile(Image::read(source_of(readinto))); })
-          .def_property_readonly("scorer",
-                                 [](const ModelFile& self) {
-                                   return std::const_pointer_cast<Scorer>(
-                                       std::shared_ptr<const Scorer>(self.model()));
-                                 })
-          .def_property_readonly("vocab",
-                                 [](const ModelFile& self) { return self.model()->vocabulary(); })
-          .def_property_readonly(
-              "sizes",
-              [](const ModelFile& self) -> std::vector<uint64_t> { return self.model()->sizes(); })
-          .def_property_readonly(
-              "about", [](const ModelFile& self) { return py::bytes(self.notes().about); })
-          .def_property_readonly(
-              "tokenizer", [](const ModelFile& self) { return py::bytes(self.notes().tokenizer); })
-          .def_property_readonly("store",
-                                 [](const ModelFile& self) { return self.container().kind(); })
-          .def_property_readonly(
-              "fingerprint", [](const ModelFile& self) { return self.container().fingerprint(); })
-          .def_property_readonly(
-              "nbytes", [](const ModelFile& self) { return self.container().image().bytes.size(); })
-          .def(
-              "verify", [](const ModelFile& self, Job& job) { self.container().verify(job); },
-              WithoutGil())
-          .def(
-              "write",
-              [](const ModelFile& self, py::handle write, Job& job) {
-                self.container().copy_to(sink_of(write), job);
-              },
-              WithoutGil())
-          .def(
-              "to_table",
-              [](const ModelFile& self, Job& job) { return to_table(*self.model(), job); },
-              WithoutGil()));
+  py::class_<ModelFile>(module, "ModelFile")
+      .def_static("map", [](int descriptor) { return ModelFile(Image::map(descriptor)); })
+      .def_static("read",
+                  [](py::handle readinto) { return ModelFile(Image::read(source_of(readinto))); })
+      .def_property_readonly(
+          "scorer",
+          [](const ModelFile& self) {
+            return std::const_pointer_cast<Scorer>(std::shared_ptr<const Scorer>(self.model()));
+          })
+      .def_property_readonly("vocab",
+                             [](const ModelFile& self) { return self.model()->vocabulary(); })
+      .def_property_readonly(
+          "sizes",
+          [](const ModelFile& self) -> std::vector<uint64_t> { return self.model()->sizes(); })
+      .def_property_readonly("about",
+                             [](const ModelFile& self) { return py::bytes(self.notes().about); })
+      .def_property_readonly(
+          "tokenizer", [](const ModelFile& self) { return py::bytes(self.notes().tokenizer); })
+      .def_property_readonly("store", [](const ModelFile& self) { return self.container().kind(); })
+      .def_property_readonly("fingerprint",
+                             [](const ModelFile& self) { return self.container().fingerprint(); })
+      .def_property_readonly(
+          "nbytes", [](const ModelFile& self) { return self.container().image().bytes.size(); })
+      .def(
+          "verify", [](const ModelFile& self, Job& job) { self.container().verify(job); },
+          WithoutGil())
+      .def(
+          "write",
+          [](const ModelFile& self, py::handle write, Job& job) {
+            self.container().copy_to(sink_of(write), job);
+          },
+          WithoutGil())
+      .def(
+          "to_table", [](const ModelFile& self, Job& job) { return to_table(*self.model(), job); },
+          WithoutGil());
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ namespace {
 // Immutable. Its entries follow it.
 struct State {
   PyVarObject header;
-  uint64_t model;  // the fingerprint, so that a state also suits a copy of its model
+  uint64_t model;  // its fingerprint
 
   std::span<StateEntry> entries() {
     return {reinterpret_cast<StateEntry*>(this + 1), size_t(header.ob_size)};
@@ -86,11 +86,11 @@ struct Start {
   static constexpr size_t kRequired = 0;
 
   static py::object call(py::handle self, const py::handle* arguments) {
-    const auto& file = self_as<ModelFile>(self);
+    const auto& stepper = self_as<Stepper>(self);
     StateEntry entries[kMaxOrder];
     const bool bos = flag_or(arguments[0], true);
-    return make_state(file,
-                      {entries, bos ? file.model()->advance({}, kBegin, entries).state_size : 0});
+    return make_state(stepper,
+                      {entries, bos ? stepper.model->advance({}, kBegin, entries).state_size : 0});
   }
 };
 
@@ -103,39 +103,43 @@ struct Advance {
   static constexpr size_t kRequired = 2;
 
   static py::object call(py::handle self, const py::handle* arguments) {
-    const auto& file = self_as<ModelFile>(self);
-    const BackoffModel& model = *file.model();
+    const auto& stepper = self_as<Stepper>(self);
+    const BackoffModel& model = *stepper.model;
     StateEntry next[kMaxOrder];
-    const std::span<const StateEntry> state = entries_of(file, arguments[0]);
+    const std::span<const StateEntry> state = entries_of(stepper, arguments[0]);
     const Step step = model.advance(state, word_of(arguments[1], model.vocabulary()), next);
-    return py::make_tuple(py::float_(step.log10_prob), make_state(file, {next, step.state_size}));
+    return py::make_tuple(py::float_(step.log10_prob),
+                          make_state(stepper, {next, step.state_size}));
   }
 };
 
-}  // namespace
-
-py::object make_state(const ModelFile& file, std::span<const StateEntry> entries) {
-  return new_state(file.container().fingerprint(), bytes_of(entries));
+Stepper make_stepper(const std::shared_ptr<Scorer>& scorer, uint64_t fingerprint) {
+  auto model = std::dynamic_pointer_cast<const BackoffModel>(scorer);
+  if (!model) throw InputTypeError("only an n-gram model has states");
+  return {std::move(model), fingerprint};
 }
 
-std::span<const StateEntry> entries_of(const ModelFile& file, py::handle state) {
+}  // namespace
+
+py::object make_state(const Stepper& stepper, std::span<const StateEntry> entries) {
+  return new_state(stepper.fingerprint, bytes_of(entries));
+}
+
+std::span<const StateEntry> entries_of(const Stepper& stepper, py::handle state) {
   if (Py_TYPE(state.ptr()) != state_type) {
     throw InputTypeError("expected a state from start() or advance(), not ", type_name(state));
   }
   const std::span<const StateEntry> entries = as_state(state).entries();
-  if (as_state(state).model != file.container().fingerprint() ||
-      entries.size() >= file.model()->order()) {
+  if (as_state(state).model != stepper.fingerprint || entries.size() >= stepper.model->order()) {
     throw InputError("this state belongs to another model");
   }
   return entries;
 }
 
-void add_state_methods(py::handle model_file_type) {
-  add_fast_method<Start>(model_file_type);
-  add_fast_method<Advance>(model_file_type);
-}
-
 void register_states(py::module_& module) {
+  const auto stepper_type = py::class_<Stepper>(module, "Stepper").def(py::init(&make_stepper));
+  add_fast_method<Start>(stepper_type);
+  add_fast_method<Advance>(stepper_type);
   state_type = add_plain_type(
       module, "nextgram.State", sizeof(State), sizeof(StateEntry),
       {{Py_tp_doc, const_cast<char*>("What an n-gram model remembers of a context. Immutable.")},

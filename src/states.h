@@ -1,16 +1,19 @@
 #pragma once
 
 #include "glue.h"
-#include "nextgram/formats/model_file.h"
+#include "nextgram/model/backoff_model.h"
 
 namespace nextgram::glue {
 
-py::object make_state(const ModelFile& file, std::span<const StateEntry> entries);
+// An n-gram model, in any kind of file, as a decoder steps through it.
+struct Stepper {
+  std::shared_ptr<const BackoffModel> model;
+  uint64_t fingerprint;  // of the file, so that a state also suits a copy of its model
+};
+
+py::object make_state(const Stepper& stepper, std::span<const StateEntry> entries);
 
 // Throws unless `state` is a State of this model.
-std::span<const StateEntry> entries_of(const ModelFile& file, py::handle state);
-
-// Adds `start` and `advance` to the class of ModelFile.
-void add_state_methods(py::handle model_file_type);
+std::span<const StateEntry> entries_of(const Stepper& stepper, py::handle state);
 
 }  // namespace nextgram::glue

@@ -71,7 +71,7 @@ def test_a_folder_that_does_not_exist_is_no_name_for_a_model(lm, tmp_path):
 def test_load_says_what_other_files_are(text, tmp_path):
     binary = tmp_path / "model.bin"
     binary.write_bytes(b"mmap lm http://kheafield.com/code format version 5\n" + bytes(100))
-    with pytest.raises(ng.FormatError, match=r"model\.bin: .*KenLM binary.*ARPA"):
+    with pytest.raises(ng.FormatError, match=r"model\.bin: .*KenLM binary.*damaged"):
         ng.load(binary)
     ng.count(text, 1).save(tmp_path / "counts.ngc")
     with pytest.raises(ng.FormatError, match="load_counts"):

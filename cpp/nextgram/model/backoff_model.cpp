@@ -33,6 +33,19 @@ struct Subtrees {
 
 }  // namespace
 
+void check_spells_ngrams(const BackoffModel& model) {
+  constexpr std::string_view kRemedy =
+      ". It only scores; for the rest, use the ARPA file that it was built from";
+  if (model.listing() == Listing::kNone) {
+    throw InputError(
+        "a KenLM probing file holds only hashes of its n-grams, so it cannot list them", kRemedy);
+  }
+  if (model.vocabulary().has_aliases()) {
+    throw InputError("this KenLM binary was built with -v and holds only hashes of its words, so ",
+                     "it cannot list its n-grams", kRemedy);
+  }
+}
+
 void score_candidates(const BackoffModel& model, std::span<const StateEntry> state,
                       std::span<const WordId> words, float* log10_probs) {
   constexpr size_t kAhead = 8;

@@ -34,6 +34,9 @@ struct Step {
   unsigned state_size;
 };
 
+// Which of its n-grams a store can list.
+enum class Listing { kByContext, kAllAtOnce, kNone };
+
 // An n-gram model in any store. Immutable and thread-safe.
 class BackoffModel : public Scorer {
  public:
@@ -44,6 +47,7 @@ class BackoffModel : public Scorer {
   unsigned order() const { return sizes().order(); }
 
   virtual BackoffRule rule() const { return {}; }
+  virtual Listing listing() const { return Listing::kByContext; }
 
   // Scores `word` after `state`, and writes the state that follows to `next`, which has room for
   // order() - 1 entries and does not overlap it. Requires a word within the vocabulary, and
@@ -55,9 +59,13 @@ class BackoffModel : public Scorer {
 
   virtual Node unigram(WordId word) const = 0;
 
-  // Appends the n-grams of order n that `link` leads to, in no particular order.
+  // Appends the n-grams of order n that `link` leads to, in no particular order. Requires
+  // Listing::kByContext.
   virtual void list(Link link, unsigned n, Buffer<Continuation>& continuations) const = 0;
 };
+
+// Throws InputError, with the reason, if the model has only hashes of its n-grams or its words.
+void check_spells_ngrams(const BackoffModel& model);
 
 // Writes each word's log10 probability after the one state.
 void score_candidates(const BackoffModel& model, std::span<const StateEntry> state,

@@ -1,5 +1,6 @@
 #include "nextgram/model/mixture.h"
 
+#include "nextgram/base/error.h"
 #include "nextgram/base/simd.h"
 
 namespace nextgram {
@@ -11,6 +12,9 @@ Vocabulary union_of(std::span<const TextScorer> models) {
   if (std::ranges::all_of(models, is_same)) return first;
   VocabularyBuilder all(first.size());
   for (const TextScorer& model : models) {
+    if (model.vocabulary().has_aliases()) {
+      throw InputError("a KenLM binary built with -v lacks its words, which mixing needs");
+    }
     for (WordId word = 0; word < model.vocabulary().size(); ++word)
       all.add(model.vocabulary()[word]);
   }

@@ -21,6 +21,14 @@ namespace nextgram {
 //       Leaves anything in the node if the n-gram is absent.
 //   void list(Link, Buffer<Continuation>&)
 //
+// A store with kExtendsLeft, as KenLM's are, reaches an n-gram from its suffix. Its nodes are
+// Entries, which also say whether they are one. `locate` takes the suffix's entry in place of
+// `last`, levels do not `list`, and the store has:
+//
+//   void prefetch_step(span<const StateEntry>, WordId)
+//
+// A level whose searches take several cache misses has kRefinements and `refine(Probe&)`.
+//
 // A store may also have a Sweep, which scores long inputs with wide vectors.
 //
 // A word's score is the probability of the longest stored n-gram that ends with it, plus the
@@ -36,12 +44,17 @@ class StoredModel final : public BackoffModel {
         vocabulary_(std::move(vocabulary)),
         sizes_(std::move(sizes)) {}
 
+  const Store& store() const { return store_; }
   const Vocabulary& vocabulary() const override { return vocabulary_; }
   const ByOrder<uint64_t>& sizes() const override { return sizes_; }
   Node unigram(WordId word) const override { return store_.unigram(word); }
+  Listing listing() const override {
+    if constexpr (kExtendsLeft) return Store::kListing;
+    return Listing::kByContext;
+  }
   void list(Link link, unsigned n, Buffer<Continuation>& continuations) const override {
     os::note_look_ups(1);
-    store_.level(n).list(link, continuations);
+    if constexpr (!kExtendsLeft) store_.level(n).list(link, continuations);
   }
 
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override {
@@ -70,18 +83,29 @@ class StoredModel final : public BackoffModel {
       Probe probes[kMaxOrder];
       for (unsigned k = 0; k < state.size(); ++k) {
         *(last - k - 1) = state[k].first_word;
-        probes[k] = store_.level(k + 2).locate(state[k].children, last);
-        store_.level(k + 2).prefetch(probes[k], true);
+        if constexpr (!kExtendsLeft) {
+          probes[k] = store_.level(k + 2).locate(state[k].children, last);
+          store_.level(k + 2).prefetch(probes[k], true);
+        }
       }
+      if constexpr (kExtendsLeft) store_.prefetch_step(state, word);
+      Entry node = store_.unigram(word);
+      const auto find_after = [&](unsigned k) {
+        const auto level = store_.level(k + 2);
+        if constexpr (kExtendsLeft) {
+          if (!may_be_stored(state[k].children, node)) return false;
+          probes[k] = level.locate(state[k].children, node);
+        }
+        return level.find(isa, probes[k], word, node);
+      };
       Step step{};
-      Node node = store_.unigram(word);
       unsigned n = 0;
       do {
         step.log10_prob = node.prob;
         if (++n == sizes_.order()) break;
         next[n - 1] = {node.children, node.backoff, *(last - n + 1)};
         if (node.children != 0 || node.backoff != 0) step.state_size = n;
-      } while (n <= state.size() && store_.level(n + 1).find(isa, probes[n - 1], word, node));
+      } while (n <= state.size() && find_after(n - 1));
       step.ngram_length = n;
       for (unsigned k = n - 1; k < state.size(); ++k) {
         step.log10_prob = Backoff::apply(step.log10_prob, state[k].backoff);
@@ -91,20 +115,27 @@ class StoredModel final : public BackoffModel {
   }
 
   void prefetch(std::span<const StateEntry> state, WordId word) const override {
-    WordId words[kMaxOrder];
-    WordId* const last = words + kMaxOrder - 1;
-    *last = word;
-    store_.prefetch_unigram(word);
-    for (unsigned k = 0; k < state.size(); ++k) {
-      *(last - k - 1) = state[k].first_word;
-      const auto level = store_.level(k + 2);
-      level.prefetch(level.locate(state[k].children, last), true);
+    if constexpr (kExtendsLeft) {
+      store_.prefetch_step(state, word);
+    } else {
+      WordId words[kMaxOrder];
+      WordId* const last = words + kMaxOrder - 1;
+      *last = word;
+      store_.prefetch_unigram(word);
+      for (unsigned k = 0; k < state.size(); ++k) {
+        *(last - k - 1) = state[k].first_word;
+        const auto level = store_.level(k + 2);
+        level.prefetch(level.locate(state[k].children, last), true);
+      }
     }
   }
 
  private:
   using Probe = typename Store::Probe;
+  using Entry = decltype(std::declval<const Store&>().unigram(0));
   using IdSpan = std::span<const WordId>;
+
+  static constexpr bool kExtendsLeft = requires { Store::kExtendsLeft; };
 
   // Enough look-ups in flight to hide a cache miss, and few enough to stay in cache.
   static constexpr size_t kBlock = 512;
@@ -127,6 +158,11 @@ class StoredModel final : public BackoffModel {
 
   static size_t position_if(bool condition, size_t position) {
     return kNowhere + ((position - kNowhere) & -size_t{condition});
+  }
+
+  static bool may_be_stored(Link context, const Entry& suffix) {
+    if constexpr (kExtendsLeft) return (context != 0) & suffix.is_suffix;
+    return context != 0;
   }
 
   // An opening with nothing stands in as <unk>; its node is then ignored.
@@ -171,8 +207,8 @@ class StoredModel final : public BackoffModel {
     for (unsigned n = 2; n < order && count > 0; ++n) count = extend(isa, ids, n, count, window);
     if (count == 0) return;
     const auto top = store_.level(order);
-    for (const Lookup& lookup : std::span(window.lookups, count)) {
-      Node node;
+    for (const Lookup& lookup : refined(top, {window.lookups, count})) {
+      Entry node;
       const size_t hit =
           position_if(top.find(isa, lookup.probe, lookup.word, node), lookup.position);
       window.scores[hit] = node.prob;
@@ -180,13 +216,32 @@ class StoredModel final : public BackoffModel {
     }
   }
 
-  // Writes the look-up in any case, and keeps it if it is wanted and the context has children.
+  // Takes all the searches a step at a time, so that their cache misses overlap.
   template <class Level>
-  static Lookup* queue(Lookup* out, const Level& level, Link context, bool wanted,
-                       const WordId* ids, size_t position) {
-    const Probe probe = level.locate(context, ids + position);
+  static std::span<const Lookup> refined(const Level& level, std::span<Lookup> lookups) {
+    if constexpr (requires { Level::kRefinements; }) {
+      for (unsigned round = 0; round < Level::kRefinements; ++round) {
+        for (Lookup& lookup : lookups) {
+          level.refine(lookup.probe);
+          level.prefetch(lookup.probe, true);
+        }
+      }
+    }
+    return lookups;
+  }
+
+  // Writes the look-up in any case, and keeps it if it is wanted and may find something.
+  template <class Level>
+  static Lookup* queue(Lookup* out, const Level& level, Link context, const Entry& suffix,
+                       bool wanted, const WordId* ids, size_t position) {
+    Probe probe;
+    if constexpr (kExtendsLeft) {
+      probe = level.locate(context, suffix);
+    } else {
+      probe = level.locate(context, ids + position);
+    }
     *out = {probe, static_cast<uint32_t>(position), ids[position]};
-    wanted &= context != 0;
+    wanted &= may_be_stored(context, suffix);
     level.prefetch(probe, wanted);
     return out + wanted;
   }
@@ -198,11 +253,11 @@ class StoredModel final : public BackoffModel {
     Node before{};
     for (size_t position = 0; position < ids.size(); ++position) {
       const WordId id = ids[position];
-      const Node node = store_.unigram(word_at(id));
+      const Entry node = store_.unigram(word_at(id));
       window.scores[position] = Backoff::apply(node.prob, before.backoff);
       window.lengths[position] = 1;
-      out = queue(out, bigrams, before.children, !is_opening(id), ids.data(), position);
-      before = id == kOpenWithNothing ? Node{} : node;
+      out = queue(out, bigrams, before.children, node, !is_opening(id), ids.data(), position);
+      before = id == kOpenWithNothing ? Node{} : static_cast<const Node&>(node);
     }
     return out - window.lookups;
   }
@@ -215,15 +270,16 @@ class StoredModel final : public BackoffModel {
     Lookup* out = window.lookups;
     Node before{};
     size_t after_before = kNowhere + 1;  // the position for which `before` is the context
-    for (const Lookup& lookup : std::span(window.lookups, count)) {
+    for (const Lookup& lookup : refined(level, {window.lookups, count})) {
       const size_t position = lookup.position;
-      Node node;
+      Entry node;
       const size_t hit = position_if(level.find(isa, lookup.probe, lookup.word, node), position);
       window.scores[hit] = node.prob;
       window.lengths[hit] = n;
       // The next order overwrites this sum if it finds the n-gram.
       window.scores[after_before] = Backoff::apply(window.scores[after_before], before.backoff);
-      out = queue(out, next_level, before.children, hit == after_before, ids.data(), position);
+      out =
+          queue(out, next_level, before.children, node, hit == after_before, ids.data(), position);
       before = node;
       after_before = hit + 1;
     }

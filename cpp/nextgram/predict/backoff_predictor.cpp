@@ -1,5 +1,7 @@
 #include "nextgram/predict/backoff_predictor.h"
 
+#include <numeric>
+
 #include "nextgram/predict/backoff_row.h"
 #include "nextgram/predict/backoff_sampler.h"
 
@@ -147,11 +149,45 @@ class BackoffContexts : public Contexts {
   Buffer<float> row_;
 };
 
-// Under a final back-off, every word that the whole context lacks has the one score. Levels do not
-// describe that, so each query reads the row.
-class FinalBackoffContexts final : public BackoffContexts {
+// For a model that levels do not describe. Each query reads the row.
+class RowContexts : public BackoffContexts {
  public:
   using BackoffContexts::BackoffContexts;
+
+  void probs(size_t i, double* out) override { Contexts::probs(i, out); }
+  void rank(size_t i, const TokenFilter& filter, Shortlist& shortlist) override {
+    Contexts::rank(i, filter, shortlist);
+  }
+  std::optional<double> prepare_draws(size_t, const Sampling&) override { return std::nullopt; }
+
+ protected:
+  Buffer<float> scores_;
+};
+
+// A store that cannot list a context's continuations scores every word.
+class UnlistedContexts final : public RowContexts {
+ public:
+  UnlistedContexts(const BackoffModel& model, SharedTables& tables)
+      : RowContexts(model, tables), words_(model.vocabulary().size()) {
+    std::iota(words_.begin(), words_.end(), 0);
+  }
+
+  std::span<const float> row(size_t i) override {
+    check_spells_ngrams(model_);
+    scores_.resize(words_.size());
+    score(i, words_, scores_.data());
+    scores_[kBegin] = kImpossible;
+    return scores_;
+  }
+
+ private:
+  Buffer<WordId> words_;
+};
+
+// Under a final back-off, every word that the whole context lacks has the one score.
+class FinalBackoffContexts final : public RowContexts {
+ public:
+  using RowContexts::RowContexts;
 
   std::span<const float> row(size_t i) override {
     const std::span<const StateEntry> state = states_[i];
@@ -165,20 +201,16 @@ class FinalBackoffContexts final : public BackoffContexts {
     return scores_;
   }
 
-  void probs(size_t i, double* out) override { Contexts::probs(i, out); }
-  void rank(size_t i, const TokenFilter& filter, Shortlist& shortlist) override {
-    Contexts::rank(i, filter, shortlist);
-  }
-  std::optional<double> prepare_draws(size_t, const Sampling&) override { return std::nullopt; }
-
  private:
-  Buffer<float> scores_;
   Buffer<Continuation> seen_;
 };
 
 }  // namespace
 
 std::unique_ptr<Contexts> BackoffPredictor::make_contexts() const {
+  if (model_->listing() != Listing::kByContext) {
+    return std::make_unique<UnlistedContexts>(*model_, tables_);
+  }
   if (model_->rule().is_final) return std::make_unique<FinalBackoffContexts>(*model_, tables_);
   return std::make_unique<BackoffContexts>(*model_, tables_);
 }

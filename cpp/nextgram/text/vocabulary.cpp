@@ -89,13 +89,40 @@ Vocabulary::Vocabulary(Arrays arrays, std::shared_ptr<const void> owner)
   }
 }
 
+Vocabulary Vocabulary::with_aliases(Alias (*alias_of)(std::string_view)) const {
+  Vocabulary copy = *this;
+  copy.alias_of_ = alias_of;
+  return copy;
+}
+
+std::string_view Vocabulary::entry_for(std::string_view token, Alias& room) const {
+  if (std::ranges::find(kSpecialTokens, token) != kSpecialTokens.end()) return token;
+  room = alias_of_(token);
+  return {room.data(), room.size()};
+}
+
 WordId Vocabulary::find(std::string_view token) const {
+  Alias alias;
+  if (has_aliases()) token = entry_for(token, alias);
   const Key key = key_of(token);
   return probe(*this, token, key, home_of(key, arrays_.slots.size()), kNoWord);
 }
 
 void Vocabulary::find_all(std::span<const std::string_view> tokens, WordId* ids,
                           WordId absent) const {
+  if (!has_aliases()) return find_entries(tokens, ids, absent);
+  constexpr size_t kBatch = 128;
+  Alias aliases[kBatch];  // too long to be their own keys, so they need no padding
+  std::string_view entries[kBatch];
+  for (size_t first = 0; first < tokens.size(); first += kBatch) {
+    const size_t count = std::min(kBatch, tokens.size() - first);
+    for (size_t i = 0; i < count; ++i) entries[i] = entry_for(tokens[first + i], aliases[i]);
+    find_entries({entries, count}, ids + first, absent);
+  }
+}
+
+void Vocabulary::find_entries(std::span<const std::string_view> tokens, WordId* ids,
+                              WordId absent) const {
   constexpr size_t kAhead = 32;
   struct {
     Key key;

@@ -49,6 +49,12 @@ class Vocabulary {
   // Writes each padded token's id, or `absent`. The cache misses overlap.
   void find_all(std::span<const std::string_view> tokens, WordId* ids, WordId absent) const;
 
+  // For a model that has only hashes of its words. Its entries, but for the special tokens, are
+  // aliases made from those, and the copy finds a token under its alias.
+  using Alias = std::array<char, 17>;
+  Vocabulary with_aliases(Alias (*alias_of)(std::string_view)) const;
+  bool has_aliases() const { return alias_of_ != nullptr; }
+
   // Whether every id means the same token in both.
   bool operator==(const Vocabulary& other) const;
 
@@ -56,8 +62,12 @@ class Vocabulary {
   friend class VocabularyBuilder;
   Vocabulary() = default;
 
+  void find_entries(std::span<const std::string_view> tokens, WordId* ids, WordId absent) const;
+  std::string_view entry_for(std::string_view token, Alias& room) const;
+
   Arrays arrays_;
   std::shared_ptr<const void> owner_;
+  Alias (*alias_of_)(std::string_view) = nullptr;
 };
 
 // A vocabulary that grows. It starts with the special tokens.

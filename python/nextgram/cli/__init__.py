@@ -37,6 +37,7 @@ _COMMANDS = {
     "index": "index",
     "overlap": "index_overlap",
     "lmplz": "lmplz",
+    "build_binary": "build_binary",
     "query": "query",
     "demo": "demo",
 }

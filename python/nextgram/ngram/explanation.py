@@ -66,16 +66,20 @@ def _shown(token: str) -> str:
 
 
 def explain(
-    file: _core.ModelFile, tokenizer: Tokenizer, word: str | int, context: Text, bos: bool
+    stepper: _core.Stepper,
+    vocab: _core.Vocabulary,
+    tokenizer: Tokenizer,
+    word: str | int,
+    context: Text,
+    bos: bool,
 ) -> tuple[Step, ...]:
-    vocab = file.vocab
     word = _id_of(word, vocab, tokenizer)
     if word == _BEGIN:
         raise InputError("<s> is never predicted, so its probability is 0")
     steps: list[Step] = []
     ngram: tuple[str, ...] = ()
     for first, log10_prob, stored, backoff in _core.explain(
-        file, tokenizer.engine, word, context, bos
+        stepper, tokenizer.engine, word, context, bos
     ):
         ngram = (vocab[first], *ngram)
         steps.insert(0, Step(ngram, stored, backoff, log10_prob))

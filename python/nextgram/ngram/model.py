@@ -4,14 +4,15 @@ import io
 import json
 import os
 from collections.abc import Callable, Iterable
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 from nextgram import _core
-from nextgram.errors import FormatError
+from nextgram.errors import FormatError, InputError
 from nextgram.files import StrPath, checked_path, naming_file, open_output, open_raw
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
 from nextgram.ngram.draft import Draft, check_quantize, is_arpa
+from nextgram.ngram.kenlm_export import write_probing
 from nextgram.ngram.pruning import Limits, prune
 from nextgram.progress import Job, running
 from nextgram.text.corpus import Text
@@ -25,20 +26,31 @@ class NgramModel(LanguageModel):
     """An n-gram model of fixed order, from `train` or `load`. Immutable and thread-safe."""
 
     def __init__(self, file: _core.ModelFile, path: str | None = None) -> None:
-        super().__init__(file.vocab, Tokenizer.from_bytes(file.tokenizer), file.scorer)
-        self._file = file
-        self._path = None if path is None else os.path.realpath(path)
         try:
-            self._smoothing: str | None = json.loads(file.about)["smoothing"]
+            smoothing = json.loads(file.about)["smoothing"]
         except (ValueError, KeyError, TypeError) as error:
             raise FormatError(f"its description cannot be read: {error}") from error
+        self._attach(file, Tokenizer.from_bytes(file.tokenizer), smoothing, path)
+
+    def _attach(
+        self,
+        file: _core.ModelFile | _core.KenlmFile,
+        tokenizer: Tokenizer,
+        smoothing: str | None,
+        path: str | None,
+    ) -> None:
+        super().__init__(file.vocab, tokenizer, file.scorer)
+        self._file = file
+        self._stepper = _core.Stepper(file.scorer, file.fingerprint)
+        self._path = None if path is None else os.path.realpath(path)
+        self._smoothing = smoothing
         if self._smoothing == "stupid-backoff":
             self._not_normalised = (
                 "stupid back-off is not normalised, so its scores do not sum to 1"
             )
         # Straight to the core: a decoder calls these once per word.
-        self.start = file.start  # type: ignore[method-assign]
-        self.advance = file.advance  # type: ignore[method-assign]
+        self.start = self._stepper.start  # type: ignore[method-assign]
+        self.advance = self._stepper.advance  # type: ignore[method-assign]
 
     @property
     def order(self) -> int:
@@ -51,17 +63,17 @@ class NgramModel(LanguageModel):
 
     @property
     def smoothing(self) -> str | None:
-        """How it was estimated, or None if it came from ARPA."""
+        """How it was estimated, or None if it came from ARPA or a KenLM binary."""
         return self._smoothing
 
     @property
     def store(self) -> str:
-        """The layout: "hashed-trie" is lossless, and "packed-trie" quantised."""
+        """The layout: "hashed-trie" is lossless, "packed-trie" quantised, "kenlm-..." foreign."""
         return self._file.store
 
     @property
     def nbytes(self) -> int:
-        """Its size in memory, which is also that of its .ngm file."""
+        """Its size in memory, which is also that of its file."""
         return self._file.nbytes
 
     @property
@@ -72,16 +84,16 @@ class NgramModel(LanguageModel):
     def advance_batch(
         self, states: Iterable[_core.State], tokens: Tokens
     ) -> tuple[Scores, list[_core.State]]:
-        return _core.advance_batch(self._file, states, tokens)
+        return _core.advance_batch(self._stepper, states, tokens)
 
     def score_candidates(self, state: _core.State, tokens: Tokens) -> Scores:
-        return _core.score_candidates(self._file, state, tokens)
+        return _core.score_candidates(self._stepper, state, tokens)
 
     def explain(self, word: str | int, context: Text = "", bos: bool = True) -> "Explanation":
         """How each order and back-off made `prob(word, context)`. The result prints as a table."""
         from nextgram.ngram.explanation import Explanation, explain
 
-        steps = explain(self._file, self.tokenizer, word, context, bool(bos))
+        steps = explain(self._stepper, self.vocab, self.tokenizer, word, context, bool(bos))
         return Explanation(steps, self._smoothing)
 
     def prune(
@@ -105,21 +117,38 @@ class NgramModel(LanguageModel):
             return NgramModel(prune(self._draft(job), limits, job).build(job))
 
     def verify(self, *, threads: int | None = None) -> None:
-        """Check every byte against its checksum. Raises `FormatError` for damage."""
+        """Check every byte against its checksum. Raises `FormatError` for damage.
+
+        A KenLM binary has no checksums, so only its structure is checked.
+        """
         with running(threads) as job, naming_file(self._path or "the model"):
             self._file.verify(job)
 
     def save(
-        self, path: StrPath, *, quantize: int | None = None, threads: int | None = None
+        self,
+        path: StrPath,
+        *,
+        format: Literal["ngm", "arpa", "kenlm"] | None = None,
+        quantize: int | None = None,
+        threads: int | None = None,
     ) -> None:
         """Write the model atomically: as ARPA if the name ends in .arpa or .lm, else as .ngm.
 
         A further .gz, .bz2, .xz or .zst compresses it. `quantize` rounds each value to that many
-        bits, from 2 to 16, and packs the file: with 8, it is under half the size.
+        bits, from 2 to 16, and packs the file: with 8, it is under half the size. `format`
+        overrides the name; "kenlm" is the probing file that KenLM's build_binary writes.
         """
         path = checked_path(path)
+        if format not in (None, "ngm", "arpa", "kenlm"):
+            raise InputError(f'format must be "ngm", "arpa" or "kenlm", not {format!r}')
+        if format == "kenlm" and quantize is not None:
+            raise InputError("a KenLM probing file has no quantised form; save as .ngm")
         with running(threads) as job, open_output(path, threads=job.threads) as file:
-            self.write(file, path, job, quantize)
+            if format == "kenlm":
+                self.verify(threads=job.threads)
+                self._write_kenlm(file, job)
+            else:
+                self.write(file, f"model.{format}" if format else path, job, quantize)
 
     def write(self, file: IO[bytes], path: str, job: Job, quantize: int | None = None) -> None:
         """Write the format that `path` names to an open file."""
@@ -127,7 +156,13 @@ class NgramModel(LanguageModel):
         if check_quantize(quantize, path) or is_arpa(path):
             self._draft(job).write(file, path, job, quantize)
         else:
-            self._file.write(file.write, job)
+            self._write_ngm(file, job)
+
+    def _write_ngm(self, file: IO[bytes], job: Job) -> None:
+        self._file.write(file.write, job)
+
+    def _write_kenlm(self, file: IO[bytes], job: Job) -> None:
+        write_probing(self._draft(job), file, job)
 
     def _draft(self, job: Job) -> Draft:
         return Draft(self._file.to_table(job), self.tokenizer, self._smoothing)
@@ -147,9 +182,12 @@ class NgramModel(LanguageModel):
     def __reduce__(self) -> tuple[Callable[..., "NgramModel"], tuple[Any, ...]]:
         if self._path is not None:
             return _reopen, (self._path, self._file.fingerprint)
+        return _from_bytes, (self._image(),)
+
+    def _image(self) -> bytes:
         image = io.BytesIO()
         self._file.write(image.write, _core.Job(1))
-        return _from_bytes, (image.getvalue(),)
+        return image.getvalue()
 
     def __copy__(self) -> "NgramModel":
         return self
@@ -159,7 +197,7 @@ class NgramModel(LanguageModel):
 
     def __repr__(self) -> str:
         return (
-            f"<NgramModel: order {self.order}, {len(self.vocab):,} words, "
+            f"<{type(self).__name__}: order {self.order}, {len(self.vocab):,} words, "
             f"{sum(self.ngram_counts):,} n-grams, {self.nbytes / 1e6:,.1f} MB>"
         )
 

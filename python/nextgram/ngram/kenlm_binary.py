@@ -1,0 +1,52 @@
+"""KenLM's binary files as models."""
+
+import io
+from collections.abc import Callable
+from typing import IO, Any
+
+from nextgram import _core
+from nextgram.errors import FormatError
+from nextgram.files import naming_file, open_raw
+from nextgram.ngram.model import NgramModel
+from nextgram.progress import Job
+from nextgram.text.tokenizer import Tokenizer
+
+
+class KenlmBinary(NgramModel):
+    """A file from KenLM's build_binary, queried in place.
+
+    A probing file holds only hashes, so whatever needs to list its n-grams raises `InputError`.
+    """
+
+    def __init__(
+        self, file: _core.KenlmFile, tokenizer: Tokenizer, path: str | None = None
+    ) -> None:
+        self._attach(file, tokenizer, None, path)
+
+    def _write_ngm(self, file: IO[bytes], job: Job) -> None:
+        self._draft(job).write(file, "model.ngm", job)
+
+    def _write_kenlm(self, file: IO[bytes], job: Job) -> None:
+        if self.store.endswith("probing"):
+            self._file.write(file.write, job)
+        else:
+            super()._write_kenlm(file, job)
+
+    def __reduce__(self) -> tuple[Callable[..., NgramModel], tuple[Any, ...]]:
+        tokenizer = self.tokenizer.to_bytes()
+        if self._path is not None:
+            return _reopen, (self._path, self._file.fingerprint, tokenizer)
+        return _from_bytes, (self._image(), tokenizer)
+
+
+def _reopen(path: str, fingerprint: int, tokenizer: bytes) -> KenlmBinary:
+    with open_raw(path) as raw, naming_file(path):
+        file = _core.KenlmFile.map(raw.fileno(), _core.Job(1))
+    if file.fingerprint != fingerprint:
+        raise FormatError(f"{path} has changed since the model was pickled; load it again")
+    return KenlmBinary(file, Tokenizer.from_bytes(tokenizer), path)
+
+
+def _from_bytes(image: bytes, tokenizer: bytes) -> KenlmBinary:
+    file = _core.KenlmFile.read(io.BytesIO(image).readinto, _core.Job(1))
+    return KenlmBinary(file, Tokenizer.from_bytes(tokenizer))
