@@ -141,6 +141,7 @@ void register_base(py::module_& module) {
   py::class_<Job>(module, "Job")
       .def(py::init(&make_job), "threads"_a = py::none(), "progress"_a = py::none())
       .def_property_readonly("threads", &Job::threads);
+  module.def("resident_memory", &os::resident_memory);
   module.def("available_memory", &os::available_memory);
 
   // For tests.

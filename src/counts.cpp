@@ -3,6 +3,7 @@
 #include "nextgram/count/mending.h"
 #include "nextgram/formats/count_file.h"
 #include "nextgram/formats/count_text.h"
+#include "spilling.h"
 #include "texts.h"
 
 namespace nextgram::glue {
@@ -57,14 +58,6 @@ void register_count_table(py::module_& module) {
       .def_property_readonly(
           "sizes",
           [](const CountTable& self) -> std::vector<uint64_t> { return self.trie->sizes(); })
-      .def_static("read",
-                  [](py::handle readinto, Job& job) {
-                    CountFile file = [&] {
-                      const py::gil_scoped_release released;
-                      return read_count_file(Image::read(source_of(readinto)), job);
-                    }();
-                    return std::pair(std::move(file.table), py::bytes(file.tokenizer));
-                  })
       .def(
           "write",
           [](const CountTable& self, std::string_view tokenizer, py::handle write, Job& job) {
@@ -87,15 +80,39 @@ void register_count_table(py::module_& module) {
       .def("most_frequent", &list_most_frequent);
 }
 
+void register_stored_counts(py::module_& module) {
+  py::class_<StoredCounts>(module, "StoredCounts")
+      .def_static("map", [](int descriptor) { return StoredCounts(Image::map(descriptor)); })
+      .def_static(
+          "read",
+          [](py::handle readinto) { return StoredCounts(Image::read(source_of(readinto))); })
+      .def_property_readonly("vocab", &StoredCounts::vocabulary)
+      .def_property_readonly(
+          "sizes", [](const StoredCounts& self) -> std::vector<uint64_t> { return self.sizes(); })
+      .def_property_readonly("tokenizer",
+                             [](const StoredCounts& self) { return py::bytes(self.tokenizer()); })
+      .def_property_readonly("tokens",
+                             [](const StoredCounts& self) {
+                               const Column words = self.counts(1).copy({0, self.sizes()[1]});
+                               return sum(words, {0, words.size()}) - words[kBegin];
+                             })
+      .def(
+          "verify", [](const StoredCounts& self, Job& job) { self.container().verify(job, true); },
+          WithoutGil())
+      .def("load", &StoredCounts::load_table, WithoutGil());
+}
+
 }  // namespace
 
 void register_counts(py::module_& module) {
   module.attr("MAX_ORDER") = kMaxOrder;
+  module.attr("MOST_COUNTED") = kLargestTotal;
   register_count_table(module);
+  register_stored_counts(module);
   module.def(
       "count",
-      [](TokenStream& corpus, int64_t order, Job& job) {
-        return count_ngrams(std::move(corpus), checked_order(order), job);
+      [](TokenStream& corpus, int64_t order, uint64_t most_ngrams, Job& job) {
+        return count_at_most(most_ngrams, corpus, checked_order(order), job);
       },
       WithoutGil());
   module.def(
@@ -110,11 +127,22 @@ void register_counts(py::module_& module) {
                              .def("count_batch", &count_batch));
   py::class_<CountTextReader>(module, "CountTextReader")
       .def(py::init())
+      .def_property_readonly("rows",
+                             [](CountTextReader& self) {
+                               std::vector<uint64_t> rows;
+                               for (unsigned n = 1; n <= self.rows().rows().order(); ++n) {
+                                 rows.push_back(self.rows().size(n));
+                               }
+                               return rows;
+                             })
+      .def_property_readonly(
+          "memory_to_rank",
+          [](const CountTextReader& self) { return memory_to_rank(self.words()); })
       .def_property_readonly("crossing_lines", &CountTextReader::crossing_lines)
       .def(
           "read",
-          [](CountTextReader& self, py::handle readinto, Job& job) {
-            self.read(source_of(readinto), job);
+          [](CountTextReader& self, py::handle readinto, py::handle after_block, Job& job) {
+            self.read(source_of(readinto), job, calling<>(after_block));
           },
           WithoutGil())
       .def("finish", &CountTextReader::finish, WithoutGil());

@@ -21,6 +21,8 @@ auto add_smoother(py::module_& module, const char* name) {
 
 void register_smoothers(py::module_& module) {
   py::class_<Smoother>(module, "Smoother")
+      .def("prepare", [](Smoother& self, unsigned n,
+                         decltype(CountsOfCounts::ngrams) t) { self.prepare(n, {t}); })
       .def_property_readonly("fallback_orders", &Smoother::fallback_orders);
   add_smoother<MaximumLikelihood>(module, "MaximumLikelihood");
   add_smoother<Laplace, double>(module, "Laplace");

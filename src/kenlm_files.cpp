@@ -82,7 +82,8 @@ void register_kenlm_files(py::module_& module) {
         kenlm::write_probing(table, slots_per_entry, with_words, sink_of(write), job);
       },
       WithoutGil());
-  module.def("set_unknown_prob", [](BackoffTable& table, float log10_prob) { table.probs[1][kUnknown] = log10_prob; });
+  module.def("set_unknown_prob",
+             [](BackoffTable& table, float log10_prob) { table.probs[1][kUnknown] = log10_prob; });
   module.def("kenlm_table_sizes", &table_sizes);
 }
 

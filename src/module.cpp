@@ -1,6 +1,7 @@
 #include "filtering.h"
 #include "glue.h"
 #include "kenlm_module.h"
+#include "spilling.h"
 
 namespace {
 
@@ -31,6 +32,7 @@ PYBIND11_MODULE(_core, module) {
   register_kenlm_files(module);
   register_counts(module);
   register_estimation(module);
+  register_spilling(module);
   register_decoding(module);
   register_prediction(module);
   register_mixing(module);

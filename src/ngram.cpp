@@ -1,5 +1,4 @@
 #include "glue.h"
-#include "nextgram/formats/arpa_reader.h"
 #include "nextgram/formats/arpa_writer.h"
 #include "nextgram/formats/model_file.h"
 
@@ -33,14 +32,6 @@ void register_table(py::module_& module) {
             return ModelFile(Image::own(std::move(image)));
           },
           WithoutGil());
-  module.def(
-      "read_arpa",
-      [](py::handle readinto, Job& job) {
-        std::vector<std::string> warnings;
-        BackoffTable table = read_arpa(source_of(readinto), warnings, job);
-        return std::pair(std::move(table), std::move(warnings));
-      },
-      WithoutGil());
 }
 
 void register_model_file(py::module_& module) {
@@ -77,6 +68,9 @@ void register_model_file(py::module_& module) {
             self.container().copy_to(sink_of(write), job);
           },
           WithoutGil())
+      .def(
+          "verify_and_release",
+          [](const ModelFile& self, Job& job) { self.container().verify(job, true); }, WithoutGil())
       .def(
           "to_table", [](const ModelFile& self, Job& job) { return to_table(*self.model(), job); },
           WithoutGil());

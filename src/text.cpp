@@ -146,7 +146,9 @@ void register_text(py::module_& module) {
   py::class_<TokenStreamBuilder>(module, "TokenStreamBuilder")
       .def(py::init<std::shared_ptr<Tokenizer>, bool>(), "tokenizer"_a,
            "keeps_blank_texts"_a = false)
-      .def_property_readonly("empty", &TokenStreamBuilder::empty)
+      .def("__len__", [](TokenStreamBuilder& self) { return self.ids().size(); })
+      .def_property_readonly("memory_to_rank",
+                             [](TokenStreamBuilder& self) { return memory_to_rank(self.words()); })
       .def(
           "finish",
           [](TokenStreamBuilder& self, Job& job, uint64_t min_count, std::optional<size_t> max_size,
@@ -157,8 +159,8 @@ void register_text(py::module_& module) {
           WithoutGil())
       .def(
           "add",
-          [](TokenStreamBuilder& self, const Texts& texts, Job& job) {
-            self.add(texts.items(), job);
+          [](TokenStreamBuilder& self, const Texts& texts, Job& job, bool is_open) {
+            self.add(texts.items(), job, is_open);
             return std::pair(self.inner_markers().count, self.inner_markers().first_text);
           },
           WithoutGil());

@@ -36,9 +36,9 @@ if TYPE_CHECKING:
     from nextgram.model.language_model import LanguageModel as LanguageModel
     from nextgram.model.word_scores import WordScores as WordScores
     from nextgram.ngram.choosing import sweep as sweep
+    from nextgram.ngram.count_sources import count as count
     from nextgram.ngram.count_sources import load_counts as load_counts
     from nextgram.ngram.counts import Counts as Counts
-    from nextgram.ngram.counts import count as count
     from nextgram.ngram.model import NgramModel as NgramModel
     from nextgram.ngram.training import train as train
     from nextgram.text.corpus import Corpus as Corpus
@@ -71,7 +71,7 @@ _HOMES = {
     "WordScores": "model.word_scores",
     "attention_map": "analysis.attention_maps",
     "compare": "analysis.comparison",
-    "count": "ngram.counts",
+    "count": "ngram.count_sources",
     "kenlm": "kenlm",
     "filter": "filtering.filtering",
     "load": "loading",

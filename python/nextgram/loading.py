@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from nextgram import _core
-from nextgram.errors import FormatError, InputError, warn
+from nextgram.errors import FormatError, InputError
 from nextgram.files import (
     KENLM_MAGIC,
     STANDARD_STREAM,
@@ -18,10 +18,12 @@ from nextgram.files import (
     open_raw,
     regular_size,
 )
+from nextgram.ngram.arpa import read_arpa
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.kenlm_binary import KenlmBinary
 from nextgram.ngram.model import NgramModel
 from nextgram.progress import Job, running
+from nextgram.resources import Resources
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
 
 if TYPE_CHECKING:
@@ -54,6 +56,8 @@ def load(
     normalize: str | None = None,
     verify: bool = True,
     threads: int | None = None,
+    memory: str | int | None = None,
+    temp_dir: StrPath | None = None,
 ) -> "NgramModel | NeuralModel | IndexModel | MixedModel":
     """Open a .ngm, ARPA, KenLM or neural model's file, plain or compressed, or a saved mix.
 
@@ -64,16 +68,18 @@ def load(
     opening reads none of its n-grams; damage may then give wrong scores, but never a crash.
 
     ARPA files and KenLM binaries hold no tokenizer, so give the one that split the training text.
+    `memory` and `temp_dir`, as for `train`, bound the reading of ARPA.
     """
     chosen = given_tokenizer(tokenizer, lowercase, normalize)
-    found = _load_one(checked_path(path), chosen, verify, threads)
+    resources = Resources(memory, temp_dir)
+    found = _load_one(checked_path(path), chosen, verify, threads, resources)
     if not isinstance(found, _Mix):
         return found
 
     from nextgram.mix_file import read_mix
 
     def load_member(member: str) -> "NgramModel | NeuralModel | IndexModel":
-        model = _load_one(member, chosen, verify, threads)
+        model = _load_one(member, chosen, verify, threads, resources)
         if isinstance(model, _Mix):
             raise model.refusal()
         return model
@@ -82,7 +88,7 @@ def load(
 
 
 def _load_one(
-    path: str, tokenizer: Tokenizer | None, verify: bool, threads: int | None
+    path: str, tokenizer: Tokenizer | None, verify: bool, threads: int | None, resources: Resources
 ) -> "NgramModel | NeuralModel | IndexModel | _Mix":
     if os.path.isfile(os.path.join(path, "manifest.json")):
         from nextgram.index.index import Index
@@ -91,7 +97,7 @@ def _load_one(
         if tokenizer not in (None, model.tokenizer):
             raise InputError(f"{path} holds its own tokenizer ({model.tokenizer}); leave yours out")
         return model
-    with running(threads) as job:
+    with running(threads, resources) as job:
         found = _read_any(path, job, tokenizer)
         if isinstance(found, Draft):
             return NgramModel(found.build(job))
@@ -121,7 +127,6 @@ def _read_any(
         return found
     if isinstance(found, NgramModel) and found.tokenizer == Tokenizer():
         # It came from ARPA, or was trained on text that was already split.
-        found.verify(threads=job.threads)
         return found._draft(job)._replace(tokenizer=tokenizer)
     raise InputError(
         f"{input_name(path)} holds the tokenizer that it was trained with ({found.tokenizer}), "
@@ -168,7 +173,4 @@ def _read_stream(
             "this is IRSTLM's intermediate iARPA, not ARPA; convert it with IRSTLM's "
             "compile-lm --text=yes"
         )
-    table, mended = _core.read_arpa(readinto, job)
-    for message in mended:
-        warn(f"{name}: {message}")
-    return Draft(table, tokenizer, smoothing=None)
+    return Draft(read_arpa(readinto, name, job), tokenizer, smoothing=None)

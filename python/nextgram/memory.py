@@ -6,17 +6,19 @@ from nextgram import _core
 from nextgram.errors import InputError, check_integer
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*([KMGT]?)(?:i?B)?\s*", re.IGNORECASE)
-_SMALLEST = 64 << 20
+SMALLEST_BUDGET = 64 << 20
 _LARGEST = 1 << 60
 
 
 def memory_budget(memory: str | int | None) -> int:
     """A budget in bytes, from a size such as "2G". The default is half of what is available."""
     if memory is None:
-        return max(_core.available_memory() // 2, _SMALLEST)
+        return max(_core.available_memory() // 2, SMALLEST_BUDGET)
     size = _parse(memory) if isinstance(memory, str) else check_integer("memory", memory, 0)
-    if size < _SMALLEST:
-        raise InputError(f"memory={memory!r} is too little: give at least {as_size(_SMALLEST)}")
+    if size < SMALLEST_BUDGET:
+        raise InputError(
+            f"memory={memory!r} is too little: give at least {as_size(SMALLEST_BUDGET)}"
+        )
     return min(size, _LARGEST)
 
 

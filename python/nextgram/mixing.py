@@ -10,6 +10,7 @@ from nextgram.errors import InputError, InputTypeError
 from nextgram.files import StrPath, checked_path
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
+from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.model import NgramModel
 from nextgram.ngram.smoothing import check_backs_off
@@ -83,10 +84,11 @@ class MixedModel(LanguageModel):
         new, so other n-grams come close.
         """
         members = self._backoff_members()
-        for member in members:
-            member.verify(threads=threads)
         with running(threads) as job:
-            tables = [member._draft(job).table for member in members]
+            tables = [
+                member._draft(job).loaded("merging", footprint.PER_MERGED, job)
+                for member in members
+            ]
             merged = _core.merge_mixture(self._mixture, tables, job)
             del tables
             return NgramModel(Draft(merged, self.tokenizer, "mixed").build(job))

@@ -3,10 +3,11 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 from nextgram import _core
+from nextgram.resources import Resources
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -61,13 +62,21 @@ class Job(_core.Job):
     Use it only on the thread that made it.
     """
 
-    def __init__(self, threads: int | None, progress: Progress) -> None:
+    def __init__(
+        self, threads: int | None, progress: Progress, resources: Resources | None = None
+    ) -> None:
         super().__init__(threads, progress)
         self.progress = progress
+        self.resources = resources or Resources()
+        self.cleanup = ExitStack()  # of temporary files
 
 
 @contextmanager
-def running(threads: int | None = None, shown: bool = True) -> Iterator[Job]:
+def running(
+    threads: int | None = None, resources: Resources | None = None, shown: bool = True
+) -> Iterator[Job]:
     """A job on that many threads, or on every core. Unless `shown`, it has no bar."""
     with closing(Progress(shown)) as progress:
-        yield Job(threads, progress)
+        job = Job(threads, progress, resources)
+        with job.cleanup:
+            yield job

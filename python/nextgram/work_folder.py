@@ -1,5 +1,6 @@
 """The folder where long work keeps what does not fit in memory, and what it has finished."""
 
+import io
 import json
 import os
 import shutil
@@ -17,6 +18,7 @@ from nextgram.files import (
     locked,
     replacing,
 )
+from nextgram.resources import Resources
 
 Result = TypeVar("Result")
 
@@ -69,6 +71,22 @@ def scratch_place(output: str | None, temp_dir: StrPath | None) -> str:
     real = os.path.realpath(output)
     is_device = os.path.exists(real) and not (os.path.isfile(real) or os.path.isdir(real))
     return tempfile.gettempdir() if is_device else os.path.dirname(real)
+
+
+@contextmanager
+def unlinked_file(resources: Resources) -> Iterator[IO[bytes]]:
+    """A file without a name. A mapping of it outlasts this, and nothing outlasts the process."""
+    place = scratch_place(resources.output, resources.temp_dir or resources.work_dir)
+    with file_errors("write temporary files in", place), tempfile.TemporaryFile(dir=place) as file:
+        yield file
+
+
+@contextmanager
+def copy_to_unlinked_file(stream: io.RawIOBase, resources: Resources) -> Iterator[IO[bytes]]:
+    with unlinked_file(resources) as file:
+        shutil.copyfileobj(stream, file)
+        file.flush()
+        yield file
 
 
 def open_work_folder(

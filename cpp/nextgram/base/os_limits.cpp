@@ -3,6 +3,9 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <libproc.h>
+#endif
 
 #include <algorithm>
 #include <cmath>
@@ -73,6 +76,19 @@ uint64_t usable_memory() {
     }
   }
   return bytes;
+}
+
+uint64_t resident_memory() {
+#ifdef __APPLE__
+  rusage_info_current usage;
+  const int status =
+      proc_pid_rusage(getpid(), RUSAGE_INFO_CURRENT, reinterpret_cast<rusage_info_t*>(&usage));
+  return status == 0 ? usage.ri_resident_size : 0;
+#else
+  uint64_t mapped_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+#endif
 }
 
 uint64_t available_memory() {

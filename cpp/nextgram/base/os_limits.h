@@ -14,4 +14,7 @@ uint64_t usable_memory();
 // The same, but no more than the system could hand out now without swapping, where it tells.
 uint64_t available_memory();
 
+// The bytes that this process holds now.
+uint64_t resident_memory();
+
 }  // namespace nextgram::os

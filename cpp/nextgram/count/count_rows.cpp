@@ -60,6 +60,11 @@ void CountRows::rewrite(const std::function<bool(std::span<WordId>)>& edit, Job&
 }
 
 CountTable CountRows::sum(const Vocabulary& vocabulary, Job& job) && {
+  auto [trie, counts] = std::move(*this).sum(vocabulary.size(), job);
+  return {vocabulary, std::make_shared<NgramTrie>(std::move(trie)), std::move(counts)};
+}
+
+CountedNgrams CountRows::sum(size_t vocabulary_size, Job& job) && {
   Buffer<WordId> ids;
   std::vector<RowRun> runs;
   for (unsigned n = 1; n <= rows_.order(); ++n) {
@@ -70,13 +75,19 @@ CountTable CountRows::sum(const Vocabulary& vocabulary, Job& job) && {
     runs.push_back({ids.size(), level.size() / stride, stride});
     ids.append(level);
   }
-  const SortedRows rows(ids, runs, vocabulary.size(), rows_.order(), job);
+  const SortedRows rows(ids, runs, vocabulary_size, rows_.order(), job);
   ByOrder<Column> counts;
   for (const uint64_t size : rows.sizes()) counts.emplace_back(size, total_);
   NgramTrie trie = rows.build_trie(job, [&](uint64_t position, unsigned n, const NodeIndex* path) {
     counts[n].add(path[n], load<uint64_t>(&ids[position + n]));
   });
-  return {vocabulary, std::make_shared<NgramTrie>(std::move(trie)), std::move(counts)};
+  return {std::move(trie), std::move(counts)};
+}
+
+void CountRows::add_word_counts(std::span<uint64_t> counts) const {
+  for (size_t at = 0; at < rows_[1].size(); at += 1 + kCountSlots) {
+    counts[rows_[1][at]] += load<uint64_t>(&rows_[1][at + 1]);
+  }
 }
 
 CountTable CountRows::rank_and_sum(const Vocabulary& words, std::span<const WordId> unused,
@@ -84,9 +95,7 @@ CountTable CountRows::rank_and_sum(const Vocabulary& words, std::span<const Word
   Buffer<uint64_t> weights(words.size());
   std::ranges::fill(weights, 1);
   for (const WordId word : unused) weights[word] = 0;
-  for (size_t at = 0; at < rows_[1].size(); at += 1 + kCountSlots) {
-    weights[rows_[1][at]] += load<uint64_t>(&rows_[1][at + 1]);
-  }
+  add_word_counts(weights);
   const RankedVocabulary ranked = rank_words(words, weights, job);
   const auto renumber = [&](std::span<WordId> ngram) {
     for (WordId& word : ngram) word = ranked.new_ids[word];

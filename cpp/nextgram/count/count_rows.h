@@ -10,6 +10,19 @@ class CountRows {
   // The table will have at least this order.
   explicit CountRows(unsigned order = 1) : rows_(order) {}
 
+  // Each order's rows, as they are stored, and how many there are.
+  explicit CountRows(ByOrder<Buffer<WordId>> rows, uint64_t total)
+      : rows_(std::move(rows)), total_(total) {}
+  const ByOrder<Buffer<WordId>>& rows() const { return rows_; }
+  uint64_t size(unsigned n) const { return rows_[n].size() / (n + kCountSlots); }
+
+  // The sum of all counts that were added, even if their rows have been cleared.
+  uint64_t total() const { return total_; }
+  void clear() { rows_ = ByOrder<Buffer<WordId>>(rows_.order()); }
+
+  // Adds each 1-gram's count to its word's entry.
+  void add_word_counts(std::span<uint64_t> counts) const;
+
   // Requires 1 to kMaxOrder words. Throws InputError once the counts add up past kLargestTotal.
   void add(std::span<const WordId> ngram, uint64_t count);
 
@@ -24,6 +37,7 @@ class CountRows {
 
   // Sums the counts of equal n-grams. A prefix that has no row gets a count of zero.
   CountTable sum(const Vocabulary& vocabulary, Job& job) &&;
+  CountedNgrams sum(size_t vocabulary_size, Job& job) &&;
 
   // The same, with the words numbered as for a corpus: by falling count. `unused` ones are dropped.
   CountTable rank_and_sum(const Vocabulary& words, std::span<const WordId> unused, Job& job) &&;
@@ -34,6 +48,12 @@ class CountRows {
   ByOrder<Buffer<WordId>> rows_;  // each is its ids, then its count
   uint64_t total_ = 0;
 };
+
+// Whether an n-gram has <s> after its start or </s> before its end.
+inline bool crosses_sentences(std::span<const WordId> ngram) {
+  return std::ranges::count(ngram.subspan(1), kBegin) > 0 ||
+         std::ranges::count(ngram.first(ngram.size() - 1), kEnd) > 0;
+}
 
 // The sum of tables of one order. Those of the parts of a corpus give that of the whole.
 CountTable merge_counts(std::span<const CountTable* const> tables, Job& job);

@@ -1,19 +1,38 @@
 #include "nextgram/count/count_table.h"
 
+#include <numeric>
+
 #include "nextgram/base/error.h"
 #include "nextgram/count/sorted_rows.h"
 
 namespace nextgram {
 
-CountTable count_ngrams(TokenStream corpus, unsigned order, Job& job) {
-  const RowRun every_position{0, corpus.ids.size(), 1};
-  const SortedRows rows(corpus.ids, {&every_position, 1}, corpus.vocabulary.size(), order, job);
+std::optional<CountedNgrams> count_positions(Buffer<WordId>& ids, uint64_t positions,
+                                             size_t vocabulary_size, unsigned order, Job& job,
+                                             uint64_t most_ngrams) {
+  const RowRun every_position{0, positions, 1};
+  const SortedRows rows(ids, {&every_position, 1}, vocabulary_size, order, job);
+  if (std::reduce(rows.sizes().begin(), rows.sizes().end()) > most_ngrams) return std::nullopt;
   ByOrder<Column> counts;
-  for (const uint64_t size : rows.sizes()) counts.emplace_back(size, corpus.ids.size());
+  for (const uint64_t size : rows.sizes()) counts.emplace_back(size, positions);
   NgramTrie trie = rows.build_trie(job, [&](uint64_t, unsigned length, const NodeIndex* path) {
     for (unsigned n = 1; n <= length; ++n) counts[n].add(path[n], 1);
   });
-  return {corpus.vocabulary, std::make_shared<NgramTrie>(std::move(trie)), std::move(counts)};
+  return CountedNgrams{std::move(trie), std::move(counts)};
+}
+
+CountTable count_ngrams(TokenStream corpus, unsigned order, Job& job) {
+  return *count_at_most(UINT64_MAX, corpus, order, job);
+}
+
+std::optional<CountTable> count_at_most(uint64_t most_ngrams, TokenStream& corpus, unsigned order,
+                                        Job& job) {
+  auto counted = count_positions(corpus.ids, corpus.ids.size(), corpus.vocabulary.size(), order,
+                                 job, most_ngrams);
+  if (!counted) return std::nullopt;
+  corpus.ids = {};
+  return CountTable{corpus.vocabulary, std::make_shared<NgramTrie>(std::move(counted->trie)),
+                    std::move(counted->counts)};
 }
 
 CountTable truncated(const CountTable& table, unsigned order) {

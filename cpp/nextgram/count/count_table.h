@@ -23,7 +23,22 @@ struct CountTable {
   uint64_t tokens() const { return sum(counts[1], {0, counts[1].size()}) - counts[1][kBegin]; }
 };
 
+struct CountedNgrams {
+  NgramTrie trie;
+  ByOrder<Column> counts;
+};
+
+// Counts the n-grams that start at the first `positions` of `ids`, or gives nothing if more than
+// `most_ngrams` are distinct. Every word becomes a 1-gram.
+std::optional<CountedNgrams> count_positions(Buffer<WordId>& ids, uint64_t positions,
+                                             size_t vocabulary_size, unsigned order, Job& job,
+                                             uint64_t most_ngrams = UINT64_MAX);
+
 CountTable count_ngrams(TokenStream corpus, unsigned order, Job& job);
+
+// The same, unless there are more than `most_ngrams`. Only then does the corpus keep its ids.
+std::optional<CountTable> count_at_most(uint64_t most_ngrams, TokenStream& corpus, unsigned order,
+                                        Job& job);
 
 // The orders up to `order`, which is at most the table's.
 CountTable truncated(const CountTable& table, unsigned order);

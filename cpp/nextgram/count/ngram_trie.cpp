@@ -1,7 +1,6 @@
 #include "nextgram/count/ngram_trie.h"
 
 #include <numeric>
-#include <ranges>
 
 #include "nextgram/base/error.h"
 
@@ -29,32 +28,25 @@ ByOrder<uint64_t> NgramTrie::sizes() const {
   return sizes;
 }
 
-NodeIndex NgramTrie::parent(unsigned n, NodeIndex child) const {
-  const auto nodes = std::views::iota(NodeIndex{0}, size(n) + 1);
+NodeIndex ContextGroups::parent(NodeIndex child) const {
+  const auto nodes = std::views::iota(NodeIndex{0}, contexts() + 1);
   return *std::ranges::partition_point(
-      nodes, [&](NodeIndex node) { return node < size(n) && first_child[n][node + 1] <= child; });
+      nodes, [&](NodeIndex node) { return node < contexts() && first_child[node + 1] <= child; });
 }
 
-void NgramTrie::for_context_ranges(unsigned n, Job& job,
-                                   const std::function<void(NodeRange, unsigned)>& task) const {
+void ContextGroups::for_ranges(Job& job,
+                               const std::function<void(NodeRange, unsigned)>& task) const {
   constexpr size_t kChildrenPerTask = 16384;
-  job.for_ranges(size(n + 1), kChildrenPerTask, [&](size_t begin, size_t end, unsigned worker) {
-    task({parent(n, begin), parent(n, end)}, worker);
+  const size_t children = std::max<size_t>(size(), contexts() > 0);
+  job.for_ranges(children, kChildrenPerTask, [&](size_t begin, size_t end, unsigned worker) {
+    task({begin == 0 ? 0 : parent(begin), parent(end)}, worker);
   });
 }
 
 std::vector<NodeRange> NgramTrie::first_word_ranges(uint64_t ngrams) const {
-  const auto ngrams_under = [&](NodeRange nodes) {
-    uint64_t total = nodes.size();
-    for (unsigned n = 1; n < order(); ++n) total += (nodes = children(n, nodes)).size();
-    return total;
-  };
   std::vector<NodeRange> ranges;
   for (NodeIndex begin = 0; begin < size(1); begin = ranges.back().end) {
-    const auto ends = std::views::iota(begin + 1, size(1) + 1);
-    ranges.push_back({begin, *std::ranges::partition_point(ends, [&](NodeIndex end) {
-                        return end < size(1) && ngrams_under({begin, end}) < ngrams;
-                      })});
+    ranges.push_back({begin, std::max(begin + 1, end_within(*this, 1, {begin, size(1)}, ngrams))});
   }
   return ranges;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ranges>
 #include <vector>
 
 #include "nextgram/base/column.h"
@@ -33,6 +34,23 @@ struct NodeRange {
   bool empty() const { return begin == end; }
 };
 
+// The n-grams of one order, or a partition of them, grouped by their contexts.
+struct ContextGroups {
+  const Column& first_child;  // by context, then the number of n-grams
+  std::span<const WordId> words;
+
+  uint64_t contexts() const { return first_child.size() - 1; }
+  uint64_t size() const { return first_child[contexts()]; }
+  NodeRange children(NodeRange contexts) const {
+    return {first_child[contexts.begin], first_child[contexts.end]};
+  }
+  NodeRange children(NodeIndex context) const { return children({context, context + 1}); }
+  NodeIndex parent(NodeIndex child) const;
+
+  // Calls task(contexts, worker) on ranges of contexts with about equally many continuations.
+  void for_ranges(Job& job, const std::function<void(NodeRange, unsigned)>& task) const;
+};
+
 // A set of n-grams that holds every prefix, without values: those are arrays beside it. Each order
 // is sorted by ids, so a context's continuations are one range of the next order, and so is all
 // that starts with a range of words. Every word is a 1-gram, whose index is its id.
@@ -48,14 +66,11 @@ struct NgramTrie {
   ByOrder<uint64_t> sizes() const;
 
   // These require n < order().
-  NodeRange children(unsigned n, NodeRange parents) const {
-    return {first_child[n][parents.begin], first_child[n][parents.end]};
-  }
-  NodeRange children(unsigned n, NodeIndex parent) const {
-    return children(n, {parent, parent + 1});
-  }
+  ContextGroups after(unsigned n) const { return {first_child[n], words[n + 1]}; }
+  NodeRange children(unsigned n, NodeRange parents) const { return after(n).children(parents); }
+  NodeRange children(unsigned n, NodeIndex parent) const { return after(n).children(parent); }
   // The n-gram of which `child` is a continuation.
-  NodeIndex parent(unsigned n, NodeIndex child) const;
+  NodeIndex parent(unsigned n, NodeIndex child) const { return after(n).parent(child); }
 
   // The n-grams whose first word is `word`.
   NodeRange starting_with(WordId word, unsigned n) const {
@@ -64,14 +79,27 @@ struct NgramTrie {
     return nodes;
   }
 
-  // Calls task(contexts, worker) on ranges of n-grams with about equally many continuations.
-  // Childless n-grams at the start of the order may be left out.
-  void for_context_ranges(unsigned n, Job& job,
-                          const std::function<void(NodeRange, unsigned)>& task) const;
-
   // Cuts the vocabulary into ranges that start roughly `ngrams` n-grams each.
   std::vector<NodeRange> first_word_ranges(uint64_t ngrams) const;
 };
+
+// How many n-grams start with `nodes`, which are of order n, in an NgramTrie or one on disk.
+template <class Trie>
+uint64_t ngrams_under(const Trie& trie, unsigned n, NodeRange nodes) {
+  uint64_t total = nodes.size();
+  for (; n < trie.order(); ++n) total += (nodes = trie.children(n, nodes)).size();
+  return total;
+}
+
+// The end of the longest run at the start of `nodes` that has at most `ngrams` n-grams under it.
+template <class Trie>
+NodeIndex end_within(const Trie& trie, unsigned n, NodeRange nodes, uint64_t ngrams) {
+  const auto places = std::views::iota(nodes.begin, std::min(nodes.end, nodes.begin + ngrams));
+  const auto beyond = std::ranges::partition_point(places, [&](NodeIndex last) {
+    return ngrams_under(trie, n, {nodes.begin, last + 1}) <= ngrams;
+  });
+  return nodes.begin + (beyond - places.begin());
+}
 
 // Spells the n-grams of one order, from `first` on.
 class NgramCursor {

@@ -52,25 +52,32 @@ class SearchBatch {
 
 }  // namespace
 
-// The suffix of "context word" is the child `word` of the context's suffix.
 Column suffix_links(const NgramTrie& trie, unsigned n, const Column& shorter, Job& job) {
+  return n == 2 ? suffix_links(trie.words[2], trie.size(1))
+                : suffix_links(trie.after(n - 1), shorter, trie.after(n - 2), job);
+}
+
+Column suffix_links(std::span<const WordId> last_words, size_t vocabulary_size) {
+  Column links(last_words.size(), vocabulary_size);
+  for (NodeIndex node = 0; node < links.size(); ++node) links.set(node, last_words[node]);
+  return links;
+}
+
+// The suffix of "context word" is the child `word` of the context's suffix.
+Column suffix_links(ContextGroups ngrams, const Column& context_links, ContextGroups shorter,
+                    Job& job) {
   constexpr NodeIndex kAhead = 24;
-  Column links(trie.size(n), trie.size(n - 1));
-  if (n == 2) {
-    for (NodeIndex node = 0; node < links.size(); ++node) links.set(node, trie.words[2][node]);
-    return links;
-  }
-  trie.for_context_ranges(n - 1, job, [&](NodeRange contexts, unsigned) {
-    SearchBatch searches(trie.words[n - 1], links);
+  Column links(ngrams.size(), shorter.size());
+  ngrams.for_ranges(job, [&](NodeRange contexts, unsigned) {
+    SearchBatch searches(shorter.words, links);
     for (NodeIndex context = contexts.begin; context < contexts.end; ++context) {
-      prefetch(
-          trie.first_child[n - 2].address(shorter[std::min(context + kAhead, contexts.end - 1)]));
-      const NodeIndex suffix = shorter[context];
-      const NodeRange among =
-          suffix < trie.size(n - 2) ? trie.children(n - 2, suffix) : NodeRange{};
-      const NodeRange children = trie.children(n - 1, context);
+      const NodeIndex ahead = std::min(context + kAhead, contexts.end - 1);
+      prefetch(shorter.first_child.address(context_links[ahead]));
+      const NodeIndex suffix = context_links[context];
+      const NodeRange among = suffix < shorter.contexts() ? shorter.children(suffix) : NodeRange{};
+      const NodeRange children = ngrams.children(context);
       for (NodeIndex child = children.begin; child < children.end; ++child) {
-        searches.add(among, trie.words[n][child], child);
+        searches.add(among, ngrams.words[child], child);
       }
     }
     searches.finish();

@@ -9,6 +9,14 @@ namespace nextgram {
 // not read when n is 2.
 Column suffix_links(const NgramTrie& trie, unsigned n, const Column& shorter, Job& job);
 
+// The same for some n-grams, within `shorter`. `context_links` leads from their contexts to those
+// of `shorter`.
+Column suffix_links(ContextGroups ngrams, const Column& context_links, ContextGroups shorter,
+                    Job& job);
+
+// Those of 2-grams, which are their last words.
+Column suffix_links(std::span<const WordId> last_words, size_t vocabulary_size);
+
 // Those of every order at once. The 1-grams have none.
 inline ByOrder<Column> all_suffix_links(const NgramTrie& trie, Job& job) {
   ByOrder<Column> links(trie.order());

@@ -17,10 +17,9 @@ class AbsoluteDiscounting : public Smoother {
   // Requires 0 < discount <= 1.
   explicit AbsoluteDiscounting(std::optional<double> discount) : given_(discount) {}
 
-  void prepare(unsigned n, const Column& counts) override {
+  void prepare(unsigned n, const CountsOfCounts& t) override {
     discount_ = given_.value_or(kFallback);
-    if (given_ || counts.size() == 0) return;
-    const auto t = counts_of_counts<2>(counts);
+    if (given_ || t.empty()) return;
     if (t[1] == 0 || t[2] == 0) return fallback_orders_.push_back(n);
     discount_ = t[1] / (t[1] + 2 * t[2]);
   }

@@ -19,18 +19,28 @@ void add_to_suffixes(Column& totals, const Column& links, Job& job, const Amount
 Column adjusted_counts(const CountTable& table, unsigned n, const Column& longer_links, Job& job) {
   if (table.has_cutoffs) {
     Column adjusted(table.counts[n]);
-    add_to_suffixes(adjusted, longer_links, job,
-                    [&](NodeIndex node) { return 1 - table.counts[n + 1][node]; });
+    collapse_extensions(adjusted, longer_links, table.counts[n + 1], job);
     return adjusted;
   }
   const NgramTrie& trie = *table.trie;
   Column adjusted(trie.size(n), table.counts[1][kBegin] + trie.size(1));
-  add_to_suffixes(adjusted, longer_links, job, [](NodeIndex) { return 1; });
-  const NodeRange openers = trie.starting_with(kBegin, n);
-  for (NodeIndex node = openers.begin; node < openers.end; ++node) {
-    adjusted.set(node, table.counts[n][node]);
-  }
+  count_extensions(adjusted, longer_links, job);
+  keep_raw_counts(adjusted, table.counts[n], trie.starting_with(kBegin, n));
   return adjusted;
+}
+
+void count_extensions(Column& adjusted, const Column& longer_links, Job& job) {
+  add_to_suffixes(adjusted, longer_links, job, [](NodeIndex) { return 1; });
+}
+
+void collapse_extensions(Column& adjusted, const Column& longer_links, const Column& longer_counts,
+                         Job& job) {
+  add_to_suffixes(adjusted, longer_links, job,
+                  [&](NodeIndex node) { return 1 - longer_counts[node]; });
+}
+
+void keep_raw_counts(Column& adjusted, const Column& raw, NodeRange openers) {
+  for (NodeIndex node = openers.begin; node < openers.end; ++node) adjusted.set(node, raw[node]);
 }
 
 }  // namespace nextgram

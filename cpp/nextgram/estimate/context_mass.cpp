@@ -46,7 +46,7 @@ void for_each_context(const BackoffTable& table, const ByOrder<Column>& suffix_l
   PerWorker<Gathered> scratch(job);
   for (unsigned n = 1; n < trie.order(); ++n) {
     Buffer<double> totals(trie.size(n));
-    trie.for_context_ranges(n, job, [&](NodeRange contexts, unsigned worker) {
+    trie.after(n).for_ranges(job, [&](NodeRange contexts, unsigned worker) {
       const NodeRange all = trie.children(n, contexts);
       Gathered& gathered = scratch[worker];
       gathered.fill(table, n + 1, all, suffix_links[n + 1]);

@@ -6,9 +6,8 @@ namespace nextgram {
 
 // K is the largest limit for which every d_r is above 0 and below 1. Without one, every count
 // loses a half.
-void Katz::prepare(unsigned n, const Column& counts) {
-  if (counts.size() == 0) return;
-  const auto t = counts_of_counts<kLargestDiscounted + 1>(counts);
+void Katz::prepare(unsigned n, const CountsOfCounts& t) {
+  if (t.empty()) return;
   for (unsigned limit = kLargestDiscounted; limit >= 2; --limit) {
     discounts_ = {};
     bool is_usable = true;

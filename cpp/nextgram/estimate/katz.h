@@ -16,11 +16,11 @@ class Katz final : public Smoother {
  public:
   // alpha(c) divides by what the shorter context leaves for other words, which may be very little.
   bool needs_double_precision() const override { return true; }
-  void prepare(unsigned n, const Column& counts) override;
+  void prepare(unsigned n, const CountsOfCounts& t) override;
   double smooth(const Continuations& seen, double* probs) const override;
 
  private:
-  static constexpr unsigned kLargestDiscounted = 5;
+  static constexpr unsigned kLargestDiscounted = CountsOfCounts::kLargest - 1;
 
   double discount(uint64_t count) const {
     return discounts_[std::min<uint64_t>(count, kLargestDiscounted + 1)];

@@ -6,8 +6,7 @@ namespace nextgram {
 namespace {
 
 // With t_k n-grams of count k and Y = t_1 / (t_1 + 2 t_2):  D_k = k - (k + 1) Y t_{k+1} / t_k.
-std::optional<ModifiedKneserNey::Discounts> fit(const Column& counts, bool allows_zero) {
-  const auto t = counts_of_counts<4>(counts);
+std::optional<ModifiedKneserNey::Discounts> fit(const CountsOfCounts& t, bool allows_zero) {
   ModifiedKneserNey::Discounts discounts;
   for (unsigned k = 1; k <= 3; ++k) {
     const double denominator = (t[1] + 2 * t[2]) * t[k];
@@ -20,9 +19,9 @@ std::optional<ModifiedKneserNey::Discounts> fit(const Column& counts, bool allow
 
 }  // namespace
 
-void ModifiedKneserNey::prepare(unsigned n, const Column& counts) {
-  const auto fitted = fit(counts, allows_zero_);
-  if (!fitted && counts.size() > 0) fallback_orders_.push_back(n);
+void ModifiedKneserNey::prepare(unsigned n, const CountsOfCounts& t) {
+  const auto fitted = fit(t, allows_zero_);
+  if (!fitted && !t.empty()) fallback_orders_.push_back(n);
   std::ranges::copy(by_order_.emplace_back(fitted.value_or(fallback_)), by_count_.begin() + 1);
 }
 

@@ -19,7 +19,7 @@ class ModifiedKneserNey final : public Smoother {
       : fallback_(fallback), allows_zero_(allows_zero) {}
 
   bool uses_adjusted_counts() const override { return true; }
-  void prepare(unsigned n, const Column& counts) override;
+  void prepare(unsigned n, const CountsOfCounts& t) override;
   double smooth(const Continuations& seen, double* probs) const override;
 
   // Those of each order so far, from the lowest.

@@ -28,7 +28,19 @@ struct Continuations {
   uint64_t kept_types() const { return counts.size() - std::ranges::count(counts, uint64_t{0}); }
 };
 
-// Turns counts into probabilities, one order at a time from the lowest. It serves one model.
+// How many n-grams of one order have each small count. Those of partitions add up.
+struct CountsOfCounts {
+  static constexpr unsigned kLargest = 6;
+  // Entry k is for the count k. Entry 0 is the number of all the n-grams.
+  std::array<uint64_t, kLargest + 1> ngrams{};
+
+  static CountsOfCounts of(const Column& counts);
+
+  bool empty() const { return ngrams[0] == 0; }
+  double operator[](unsigned count) const { return ngrams[count]; }
+};
+
+// Turns counts into probabilities, one order at a time. It serves one model.
 class Smoother {
  public:
   virtual ~Smoother() = default;
@@ -42,7 +54,7 @@ class Smoother {
   virtual BackoffRule rule(uint64_t /*vocabulary_size*/) const { return {}; }
 
   // Fits the parameters of order n to all of its counts, pruned ones too.
-  virtual void prepare(unsigned /*n*/, const Column& /*counts*/) {}
+  virtual void prepare(unsigned /*n*/, const CountsOfCounts& /*t*/) {}
 
   // Writes the continuations' probabilities and returns the context's back-off weight, neither as
   // a logarithm. Requires seen.total() > 0. Thread-safe.
@@ -54,18 +66,6 @@ class Smoother {
  protected:
   std::vector<unsigned> fallback_orders_;
 };
-
-// Entry k, from 1 to kLargest, is how many of the counts equal k.
-template <unsigned kLargest>
-std::array<double, kLargest + 1> counts_of_counts(const Column& counts) {
-  std::array<uint64_t, kLargest + 1> t{};
-  for (size_t i = 0; i < counts.size(); ++i) {
-    for (unsigned k = 1; k <= kLargest; ++k) t[k] += counts[i] == k;
-  }
-  std::array<double, kLargest + 1> result;
-  std::ranges::copy(t, result.begin());
-  return result;
-}
 
 // What the interpolating smoothers share. The shorter context gets what `discount` takes off each
 // count, the pruned counts, and `extra` counts that were never seen. Requires discount(0) == 0.

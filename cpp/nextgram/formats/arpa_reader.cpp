@@ -4,7 +4,6 @@
 
 #include "nextgram/formats/arpa_entries.h"
 #include "nextgram/formats/arpa_sections.h"
-#include "nextgram/model/backoff_rows.h"
 #include "nextgram/text/word_ranking.h"
 
 namespace nextgram {
@@ -31,25 +30,29 @@ struct Piece {
 
 class ArpaReader {
  public:
-  ArpaReader(ByteSource source, std::vector<std::string>& warnings, Job& job)
+  ArpaReader(ByteSource source, std::vector<std::string>& warnings, ArpaOverflow* overflow,
+             Job& job)
       : blocks_(std::move(source)),
         sections_(blocks_),
         rows_(sections_.order()),
         warnings_(warnings),
+        overflow_(overflow),
         job_(job),
         scratch_(job) {}
 
-  BackoffTable read() {
+  std::optional<BackoffTable> read() {
     sections_.next_section();
     const Vocabulary vocabulary = read_unigrams();
-    job_.stage({});
-    while (const auto n = sections_.next_section()) read_section(*n, vocabulary);
-    if (clamped_ > 0) {
-      warnings_.push_back(concat(clamped_, " log probabilities are above 0 and were read as 0, ",
-                                 "the first on line ", first_clamped_line_));
-    }
+    if (overflow_) batch_size_ = overflow_->batch_size(sections_.promised(), vocabulary);
     try {
-      return std::move(rows_).into_table(vocabulary, job_);
+      while (const auto n = sections_.next_section()) read_section(*n, vocabulary);
+      if (clamped_ > 0) {
+        warnings_.push_back(concat(clamped_, " log probabilities are above 0 and were read as 0, ",
+                                   "the first on line ", first_clamped_line_));
+      }
+      if (batch_size_ == 0) return std::move(rows_).into_table(vocabulary, job_);
+      pass_on_batch();
+      return std::nullopt;
     } catch (const DuplicateRow& duplicate) {
       fail_as_duplicate(line_of(duplicate.position));
     }
@@ -63,6 +66,12 @@ class ArpaReader {
 
   [[noreturn]] static void fail_as_duplicate(uint64_t line) {
     fail_at_line(line, "a duplicate: an earlier line has the same n-gram");
+  }
+
+  void pass_on_batch() {
+    overflow_->take(rows_, job_);
+    rows_.clear();
+    runs_.clear();
   }
 
   void note_clamped(uint64_t count, uint64_t first_line) {
@@ -84,6 +93,8 @@ class ArpaReader {
         if (std::exchange(entries[id], parsed.entries[i]).line) fail_as_duplicate(entries[id].line);
       }
       job_.check();
+      // A word has an entry and a row besides.
+      if (overflow_) overflow_->check_words(memory_to_rank(words.view()) + 28 * count);
     }
     sections_.expect_entries(1, count);
     for (const WordId marker : {kBegin, kEnd}) {
@@ -105,6 +116,7 @@ class ArpaReader {
             concat("the model has no <unk>, so an unknown word scores ", kMissingUnknownProb));
       }
     }
+    words.forget_hashes();
     const RankedVocabulary ranked = rank_words(words.view(), weights, job_);
     for (WordId id = 0; id < entries.size(); ++id) {
       if (id != kUnknown && ranked.new_ids[id] == kUnknown) continue;
@@ -116,6 +128,8 @@ class ArpaReader {
   void read_section(unsigned n, const Vocabulary& vocabulary) {
     uint64_t count = 0;
     for (Lines lines = sections_.next_lines(); !lines.empty(); lines = sections_.next_lines()) {
+      if (batch_size_ > 0 && rows_.size() >= batch_size_) pass_on_batch();
+      job_.stage({});
       std::vector<Piece> pieces = cut_into_pieces(lines, n);
       job_.for_each(1 + pieces.size(), [&](size_t task, unsigned worker) {
         task == 0 ? blocks_.read_ahead() : parse(pieces[task - 1], n, vocabulary, scratch_[worker]);
@@ -183,6 +197,8 @@ class ArpaReader {
   uint64_t clamped_ = 0;
   uint64_t first_clamped_line_ = 0;
   std::vector<std::string>& warnings_;
+  ArpaOverflow* overflow_;
+  uint64_t batch_size_ = 0;
   Job& job_;
   PerWorker<Scratch> scratch_;
 };
@@ -190,7 +206,12 @@ class ArpaReader {
 }  // namespace
 
 BackoffTable read_arpa(ByteSource source, std::vector<std::string>& warnings, Job& job) {
-  return ArpaReader(std::move(source), warnings, job).read();
+  return *read_arpa(std::move(source), warnings, nullptr, job);
+}
+
+std::optional<BackoffTable> read_arpa(ByteSource source, std::vector<std::string>& warnings,
+                                      ArpaOverflow* overflow, Job& job) {
+  return ArpaReader(std::move(source), warnings, overflow, job).read();
 }
 
 }  // namespace nextgram

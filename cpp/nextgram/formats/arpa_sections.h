@@ -16,6 +16,8 @@ class ArpaSections {
 
   unsigned order() const { return counts_.order(); }
 
+  const ByOrder<uint64_t>& promised() const { return counts_; }
+
   // The order of the next section, which is 1 at first, or nothing at \end\.
   std::optional<unsigned> next_section();
 

@@ -39,8 +39,8 @@ Buffer<Spelled> spell_tokens(const Vocabulary& vocabulary) {
 // Formats the lines of one range of n-grams.
 class LineWriter {
  public:
-  void write(const BackoffTable& table, std::span<const Spelled> tokens, unsigned n,
-             NodeRange nodes) {
+  void write(const ValuedNgrams& table, const Vocabulary& vocabulary,
+             std::span<const Spelled> tokens, unsigned n, NodeRange nodes) {
     constexpr NodeIndex kAhead = 12;
     const NgramTrie& trie = *table.trie;
     text_.clear();
@@ -56,13 +56,13 @@ class LineWriter {
         char* const out = words_.extend(1 + sizeof token);
         *out = k == 1 ? '\t' : ' ';
         words_.resize(token.write(out + 1) - words_.data());
-        if (token.size == 0) words_.append(table.vocabulary[cursor.word(k)]);
+        if (token.size == 0) words_.append(vocabulary[cursor.word(k)]);
         word_ends[k] = words_.size();
       }
       char* out = text_.extend(words_.size() + 2 * kNumberBytes);
       out = std::to_chars(out, out + kNumberBytes, table.probs[n][node]).ptr;
       out = std::copy_n(words_.data(), words_.size(), out);
-      if (n < table.order()) {
+      if (n <= table.backoffs.order()) {
         *out++ = '\t';
         out = write_backoff(out, table.backoffs[n][node]);
       }
@@ -94,25 +94,32 @@ class LineWriter {
 }  // namespace
 
 void write_arpa(const BackoffTable& table, const ByteSink& sink, Job& job) {
-  const Buffer<Spelled> tokens = spell_tokens(table.vocabulary);
+  const auto all_at_once = [&](unsigned, const auto& write) { write(table); };
+  write_arpa(table.vocabulary, table.trie->sizes(), all_at_once, sink, job);
+}
+
+void write_arpa(const Vocabulary& vocabulary, const ByOrder<uint64_t>& sizes,
+                const PartsOfOrder& each_part, const ByteSink& sink, Job& job) {
+  const Buffer<Spelled> tokens = spell_tokens(vocabulary);
   job.stage("writing ARPA");
   std::string header = "\\data\\\n";
-  for (unsigned n = 1; n <= table.order(); ++n) {
-    header += concat("ngram ", n, '=', table.trie->size(n), '\n');
-  }
+  for (unsigned n = 1; n <= sizes.order(); ++n) header += concat("ngram ", n, '=', sizes[n], '\n');
   sink(bytes_of(header));
 
   PerWorker<LineWriter> writers(job);
-  for (unsigned n = 1; n <= table.order(); ++n) {
+  for (unsigned n = 1; n <= sizes.order(); ++n) {
     sink(bytes_of(concat("\n\\", n, "-grams:\n")));
-    const uint64_t size = table.trie->size(n);
-    job.for_each_in_order(
-        divide_up(size, kNgramsPerTask),
-        [&](size_t task, unsigned worker) {
-          const NodeIndex begin = task * kNgramsPerTask;
-          writers[worker].write(table, tokens, n, {begin, std::min(begin + kNgramsPerTask, size)});
-        },
-        [&](size_t, unsigned worker) { sink(writers[worker].bytes()); });
+    each_part(n, [&](const ValuedNgrams& part) {
+      const uint64_t size = part.trie->size(n);
+      job.for_each_in_order(
+          divide_up(size, kNgramsPerTask),
+          [&](size_t task, unsigned worker) {
+            const NodeIndex begin = task * kNgramsPerTask;
+            const NodeRange nodes{begin, std::min(begin + kNgramsPerTask, size)};
+            writers[worker].write(part, vocabulary, tokens, n, nodes);
+          },
+          [&](size_t, unsigned worker) { sink(writers[worker].bytes()); });
+    });
   }
   sink(bytes_of(std::string_view("\n\\end\\\n")));
 }

@@ -45,7 +45,11 @@ Bytes block_of(Bytes bytes, size_t block) {
 
 Image Image::map(int descriptor) {
   const auto file = std::make_shared<const os::MappedFile>(descriptor);
-  return {file->bytes(), file};
+  return {file->bytes(), file, true};
+}
+
+void Image::release() const {
+  if (is_mapped) os::release_pages(bytes);
 }
 
 Image Image::read(const ByteSource& source) {
@@ -174,10 +178,13 @@ Bytes Container::verified_section(std::string_view name) const {
   return bytes;
 }
 
-void Container::verify(Job& job) const {
+void Container::verify(Job& job, bool releases) const {
   job.stage("verifying");
   const os::ReadingThrough pass(image_.bytes);
-  job.for_each(checksums_.size(), [&](size_t block, unsigned) { verify_block(block); });
+  job.for_each(checksums_.size(), [&](size_t block, unsigned) {
+    verify_block(block);
+    if (releases) image_.release();
+  });
 }
 
 void Container::copy_to(const ByteSink& sink, Job& job) const {
@@ -186,7 +193,10 @@ void Container::copy_to(const ByteSink& sink, Job& job) const {
   const os::ReadingThrough pass(file);
   job.for_each_in_order(
       divide_up(file.size(), kBlockBytes), [](size_t, unsigned) {},
-      [&](size_t block, unsigned) { sink(block_of(file, block)); });
+      [&](size_t block, unsigned) {
+        sink(block_of(file, block));
+        image_.release();
+      });
 }
 
 void Container::verify_block(size_t block) const {

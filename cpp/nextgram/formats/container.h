@@ -15,6 +15,10 @@ namespace nextgram {
 struct Image {
   Bytes bytes;
   std::shared_ptr<const void> owner;
+  bool is_mapped = false;
+
+  // Takes a mapped file's pages out of this process's resident memory, until they are read again.
+  void release() const;
 
   static Image map(int descriptor);
   static Image read(const ByteSource& source);
@@ -73,7 +77,8 @@ class Container {
   Bytes section(std::string_view name) const;
   Bytes verified_section(std::string_view name) const;
 
-  void verify(Job& job) const;
+  // With `releases`, this leaves little of a mapped file in resident memory, as copying does.
+  void verify(Job& job, bool releases = false) const;
   void copy_to(const ByteSink& sink, Job& job) const;
 
  private:

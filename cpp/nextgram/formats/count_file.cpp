@@ -20,40 +20,25 @@ void write_items(const Column& column, ContainerWriter& writer, Job& job) {
 }
 
 // The width follows from the values alone, so that equal tables give equal files.
-void write_column(const std::string& name, const Column& column, ContainerWriter& writer,
-                  Job& job) {
-  writer.begin_section(name);
+void write_column(std::string_view name, unsigned n, const ColumnParts& each_part,
+                  ContainerWriter& writer, Job& job) {
+  writer.begin_section(concat(name, '.', n));
   uint64_t largest = 0;
-  for (size_t i = 0; i < column.size(); ++i) largest = std::max(largest, column[i]);
-  largest > Column::narrow_limit ? write_items<uint64_t>(column, writer, job)
-                                 : write_items<uint32_t>(column, writer, job);
+  each_part(n, [&](const Column& part) {
+    for (size_t i = 0; i < part.size(); ++i) largest = std::max(largest, part[i]);
+  });
+  each_part(n, [&](const Column& part) {
+    largest > Column::narrow_limit ? write_items<uint64_t>(part, writer, job)
+                                   : write_items<uint32_t>(part, writer, job);
+  });
 }
 
-template <class Item>
-Column column_of(std::span<const Item> items) {
-  Column column(items.size(), std::numeric_limits<Item>::max());
-  for (size_t i = 0; i < items.size(); ++i) column.set(i, items[i]);
-  return column;
-}
-
-Column read_column(Bytes bytes, size_t size) {
-  if (bytes.size() == size * sizeof(uint32_t)) return column_of(view_as<uint32_t>(bytes));
-  if (bytes.size() == size * sizeof(uint64_t)) return column_of(view_as<uint64_t>(bytes));
-  fail_as_inconsistent();
-}
-
-// Each context's continuations must follow those of the one before, and be rising ids.
-void check_children(const NgramTrie& trie, unsigned n) {
-  const NodeRange all = trie.children(n, {0, trie.size(n)});
-  if (all.begin != 0 || all.end != trie.size(n + 1)) fail_as_inconsistent();
-  for (NodeIndex context = 0; context < trie.size(n); ++context) {
-    const auto [begin, end] = trie.children(n, context);
-    if (begin > end || end > all.end) fail_as_inconsistent();
-    for (NodeIndex child = begin; child < end; ++child) {
-      const uint64_t limit = child + 1 < end ? trie.words[n + 1][child + 1] : trie.size(1);
-      if (trie.words[n + 1][child] >= limit) fail_as_inconsistent();
-    }
+Container of_counts(Image image) {
+  Container file(std::move(image));
+  if (file.kind() != kCountFileKind) {
+    throw FormatError("the file holds ", excerpt(file.kind()), ", not counts; open it with load");
   }
+  return file;
 }
 
 // A copy that is checked, and does not keep the file alive.
@@ -70,41 +55,94 @@ Vocabulary copy_of(const Vocabulary& stored) {
 void write_count_file(const CountTable& table, std::string_view tokenizer, const ByteSink& sink,
                       Job& job) {
   const NgramTrie& trie = *table.trie;
+  const CountParts whole{
+      trie.sizes(), [&](ContainerWriter& writer) { write_vocabulary(table.vocabulary, writer); },
+      [&](unsigned n, const ByteSink& section) { section(bytes_of(trie.words[n])); },
+      [&](unsigned n, const auto& take) { take(trie.first_child[n]); },
+      [&](unsigned n, const auto& take) { take(table.counts[n]); }};
+  write_count_file(whole, tokenizer, sink, job);
+}
+
+void write_count_file(const CountParts& parts, std::string_view tokenizer, const ByteSink& sink,
+                      Job& job) {
   ContainerWriter writer(kCountFileKind, sink);
-  writer.section("sizes", bytes_of(trie.sizes()));
+  writer.section("sizes", bytes_of(parts.sizes));
   writer.section("tokenizer", bytes_of(tokenizer));
-  write_vocabulary(table.vocabulary, writer);
-  for (unsigned n = 1; n <= trie.order(); ++n) {
-    if (n > 1) writer.section(concat("words.", n), bytes_of(trie.words[n]));
-    if (n < trie.order()) write_column(concat("children.", n), trie.first_child[n], writer, job);
-    write_column(concat("counts.", n), table.counts[n], writer, job);
+  parts.vocabulary(writer);
+  for (unsigned n = 1; n <= parts.sizes.order(); ++n) {
+    if (n > 1) {
+      writer.begin_section(concat("words.", n));
+      parts.words(n, [&](Bytes bytes) { writer.write(bytes); });
+    }
+    if (n < parts.sizes.order()) write_column("children", n, parts.first_child, writer, job);
+    write_column("counts", n, parts.counts, writer, job);
   }
   writer.finish();
 }
 
-CountFile read_count_file(Image image, Job& job) {
-  const Container file(std::move(image));
-  if (file.kind() != kCountFileKind) {
-    throw FormatError("the file holds ", excerpt(file.kind()), ", not counts; open it with load");
+StoredCounts::Items::Items(Bytes bytes, size_t size)
+    : data_(bytes.data()), size_(size), is_wide_(bytes.size() != size * sizeof(uint32_t)) {
+  if (is_wide_ && bytes.size() != size * sizeof(uint64_t)) fail_as_inconsistent();
+}
+
+Column StoredCounts::Items::copy(NodeRange range, uint64_t base) const {
+  Column column(range.size(), is_wide_ ? UINT64_MAX : UINT32_MAX);
+  for (size_t i = 0; i < column.size(); ++i) column.set(i, (*this)[range.begin + i] - base);
+  return column;
+}
+
+StoredCounts::StoredCounts(Image image)
+    : file_(of_counts(std::move(image))),
+      vocabulary_(read_vocabulary(file_)),
+      sizes_(read_sizes(file_, vocabulary_)) {}
+
+StoredCounts::Items StoredCounts::counts(unsigned n) const {
+  return {file_.section(concat("counts.", n)), sizes_[n]};
+}
+
+StoredCounts::Items StoredCounts::first_child(unsigned n) const {
+  return {file_.section(concat("children.", n)), sizes_[n] + 1};
+}
+
+std::span<const WordId> StoredCounts::words(unsigned n) const {
+  const auto words = view_as<WordId>(file_.section(concat("words.", n)));
+  if (words.size() != sizes_[n]) fail_as_inconsistent();
+  return words;
+}
+
+void StoredCounts::check_children(unsigned n, NodeRange contexts) const {
+  const Items starts = first_child(n);
+  const std::span<const WordId> children = words(n + 1);
+  if (starts[0] != 0 || starts[sizes_[n]] != children.size()) fail_as_inconsistent();
+  for (NodeIndex context = contexts.begin; context < contexts.end; ++context) {
+    const NodeIndex begin = starts[context], end = starts[context + 1];
+    if (begin > end || end > children.size()) fail_as_inconsistent();
+    for (NodeIndex child = begin; child < end; ++child) {
+      const uint64_t limit = child + 1 < end ? children[child + 1] : sizes_[1];
+      if (children[child] >= limit) fail_as_inconsistent();
+    }
   }
-  file.verify(job);
-  const std::string tokenizer(chars_of(file.section("tokenizer")));
-  const Vocabulary vocabulary = copy_of(read_vocabulary(file));
-  const ByOrder<uint64_t> sizes = read_sizes(file, vocabulary);
-  const auto trie = std::make_shared<NgramTrie>(sizes);
-  ByOrder<Column> counts(sizes.order());
+}
+
+CountTable StoredCounts::load_table(Job& job) const {
+  file_.verify(job);
+  const auto trie = std::make_shared<NgramTrie>(sizes_);
+  CountTable table{copy_of(vocabulary_), trie, ByOrder<Column>(sizes_.order())};
   job.stage("reading counts");
-  job.for_each(sizes.order(), [&](size_t task, unsigned) {
+  job.for_each(sizes_.order(), [&](size_t task, unsigned) {
     const unsigned n = task + 1;
-    counts[n] = read_column(file.section(concat("counts.", n)), sizes[n]);
-    if (n == sizes.order()) return;
-    trie->first_child[n] = read_column(file.section(concat("children.", n)), sizes[n] + 1);
-    const auto words = view_as<WordId>(file.section(concat("words.", n + 1)));
-    if (words.size() != sizes[n + 1]) fail_as_inconsistent();
-    std::ranges::copy(words, trie->words[n + 1].data());
-    check_children(*trie, n);
+    table.counts[n] = counts(n).copy({0, sizes_[n]});
+    if (n == sizes_.order()) return;
+    check_children(n, {0, sizes_[n]});
+    trie->first_child[n] = first_child(n).copy({0, sizes_[n] + 1});
+    std::ranges::copy(words(n + 1), trie->words[n + 1].data());
   });
-  return {{vocabulary, trie, std::move(counts)}, tokenizer};
+  return table;
+}
+
+CountFile read_count_file(Image image, Job& job) {
+  const StoredCounts stored(std::move(image));
+  return {stored.load_table(job), std::string(stored.tokenizer())};
 }
 
 }  // namespace nextgram

@@ -53,15 +53,16 @@ class CountParser {
   bool uses_tabs_ = false;
 };
 
-void format_lines(const CountTable& table, unsigned n, NodeRange nodes, Buffer<char>& text) {
+void format_lines(const Vocabulary& vocabulary, const NgramTrie& trie, const Column& counts,
+                  unsigned n, NodeRange nodes, Buffer<char>& text) {
   text.clear();
-  NgramCursor cursor(*table.trie, n, nodes.begin);
+  NgramCursor cursor(trie, n, nodes.begin);
   for (NodeIndex node = nodes.begin; node < nodes.end; ++node) {
-    const uint64_t count = table.counts[n][node];
-    if (count == 0 && (n > 1 || node < kSpecialTokens.size())) continue;
+    const uint64_t count = counts[node];
+    if (count == 0 && (n > 1 || trie.words[1][node] < kSpecialTokens.size())) continue;
     cursor.move_to(node);
     for (unsigned k = 1; k <= n; ++k) {
-      text.append(table.vocabulary[cursor.word(k)]);
+      text.append(vocabulary[cursor.word(k)]);
       text.push_back(k < n ? ' ' : '\t');
     }
     char* const digits = text.extend(kCountBytes);
@@ -72,7 +73,7 @@ void format_lines(const CountTable& table, unsigned n, NodeRange nodes, Buffer<c
 
 }  // namespace
 
-void CountTextReader::read(ByteSource source, Job& job) {
+void CountTextReader::read(ByteSource source, Job& job, const std::function<void()>& after_block) {
   LineBlocks blocks(std::move(source));
   Lines lines{blocks.next()};
   if (lines.text.starts_with(kByteOrderMark)) lines.text.remove_prefix(kByteOrderMark.size());
@@ -92,6 +93,7 @@ void CountTextReader::read(ByteSource source, Job& job) {
     }
     add_parsed();
     job.check();
+    after_block();
   }
   if (is_empty) throw FormatError("the file holds no counts");
 }
@@ -112,20 +114,25 @@ void CountTextReader::add_parsed() {
   words_.clear();
 }
 
+std::array<WordId, kSpecialTokens.size()> CountTextReader::stand_ins() const {
+  std::array<WordId, kSpecialTokens.size()> ids;
+  std::ranges::transform(kCapitalTokens, ids.begin(), [&](std::string_view capital) {
+    return has_markers_ ? kNoWord : words().find(capital);
+  });
+  return ids;
+}
+
 CountTable CountTextReader::finish(Job& job) {
   Buffer<WordId> ids(vocabulary_.view().size());
   std::iota(ids.begin(), ids.end(), WordId{0});
   std::vector<WordId> replaced;
-  for (WordId special = 0; special < kCapitalTokens.size() && !has_markers_; ++special) {
-    const WordId capital = vocabulary_.view().find(kCapitalTokens[special]);
+  for (WordId special = 0; const WordId capital : stand_ins()) {
     if (capital != kNoWord) ids[replaced.emplace_back(capital)] = special;
+    ++special;
   }
   const auto settle_markers = [&](std::span<WordId> ngram) {
-    bool crosses = false;
-    for (size_t k = 0; k < ngram.size(); ++k) {
-      ngram[k] = ids[ngram[k]];
-      crosses |= (ngram[k] == kBegin && k > 0) || (ngram[k] == kEnd && k + 1 < ngram.size());
-    }
+    for (WordId& word : ngram) word = ids[word];
+    const bool crosses = crosses_sentences(ngram);
     crossing_lines_ += crosses;
     return !crosses;
   };
@@ -135,22 +142,32 @@ CountTable CountTextReader::finish(Job& job) {
 
 void write_count_text(const CountTable& table, unsigned lowest, unsigned highest,
                       const ByteSink& sink, Job& job) {
-  for (WordId word = 0; word < table.vocabulary.size(); ++word) {
-    if (is_one_field(table.vocabulary[word])) continue;
+  const auto all_at_once = [&](unsigned n, const auto& write) {
+    write(*table.trie, table.counts[n]);
+  };
+  write_count_text(table.vocabulary, all_at_once, lowest, highest, sink, job);
+}
+
+void write_count_text(const Vocabulary& vocabulary, const CountsOfOrder& each_part, unsigned lowest,
+                      unsigned highest, const ByteSink& sink, Job& job) {
+  for (WordId word = 0; word < vocabulary.size(); ++word) {
+    if (is_one_field(vocabulary[word])) continue;
     throw InputError("counts as text separate tokens with white space, so they cannot hold the ",
-                     "token ", excerpt(table.vocabulary[word]), "; save them as .ngc");
+                     "token ", excerpt(vocabulary[word]), "; save them as .ngc");
   }
   job.stage("writing counts");
   PerWorker<Buffer<char>> texts(job);
   for (unsigned n = lowest; n <= highest; ++n) {
-    const uint64_t size = table.trie->size(n);
-    job.for_each_in_order(
-        divide_up(size, kNgramsPerTask),
-        [&](size_t task, unsigned worker) {
-          const NodeIndex begin = task * kNgramsPerTask;
-          format_lines(table, n, {begin, std::min(begin + kNgramsPerTask, size)}, texts[worker]);
-        },
-        [&](size_t, unsigned worker) { sink(bytes_of(texts[worker])); });
+    each_part(n, [&](const NgramTrie& trie, const Column& counts) {
+      job.for_each_in_order(
+          divide_up(trie.size(n), kNgramsPerTask),
+          [&](size_t task, unsigned worker) {
+            const NodeIndex begin = task * kNgramsPerTask;
+            const NodeRange nodes{begin, std::min(begin + kNgramsPerTask, trie.size(n))};
+            format_lines(vocabulary, trie, counts, n, nodes, texts[worker]);
+          },
+          [&](size_t, unsigned worker) { sink(bytes_of(texts[worker])); });
+    });
   }
 }
 

@@ -9,8 +9,14 @@ namespace nextgram {
 class CountTextReader {
  public:
   // Throws FormatError for a line that is neither blank nor an n-gram with a count, and for a file
-  // with no n-gram.
-  void read(ByteSource source, Job& job);
+  // with no n-gram. `after_block` may take the rows so far.
+  void read(ByteSource source, Job& job, const std::function<void()>& after_block = [] {});
+
+  CountRows& rows() { return rows_; }
+  const Vocabulary& words() const { return vocabulary_.view(); }
+
+  // The word that stands for each special token in its place, or kNoWord.
+  std::array<WordId, kSpecialTokens.size()> stand_ins() const;
 
   // Without any <s> or </s>, Web 1T's <S>, </S> and <UNK> are the special tokens.
   CountTable finish(Job& job);
@@ -40,5 +46,12 @@ class CountTextReader {
 // for an ordinary word of the vocabulary. Throws InputError for a token that holds white space.
 void write_count_text(const CountTable& table, unsigned lowest, unsigned highest,
                       const ByteSink& sink, Job& job);
+
+// Calls write(trie, counts) on parts of a table that hold all of its n-grams of order n, in order.
+using CountsOfOrder = std::function<void(
+    unsigned n, const std::function<void(const NgramTrie&, const Column&)>& write)>;
+
+void write_count_text(const Vocabulary& vocabulary, const CountsOfOrder& each_part, unsigned lowest,
+                      unsigned highest, const ByteSink& sink, Job& job);
 
 }  // namespace nextgram

@@ -5,6 +5,7 @@
 #include "nextgram/formats/size_section.h"
 #include "nextgram/formats/vocabulary_sections.h"
 #include "nextgram/model/hashed_sweep.h"
+#include "nextgram/model/hashed_writer.h"
 #include "nextgram/model/packed_trie.h"
 #include "nextgram/model/padded_model.h"
 #include "nextgram/model/stored_model.h"
@@ -44,12 +45,6 @@ std::shared_ptr<const BackoffModel> open_hashed_trie(const Container& file) {
                   vocabulary, sizes);
 }
 
-Buffer<Node> write_hashed_trie(const BackoffTable& table, ContainerWriter& writer, Job& job) {
-  write_vocabulary(table.vocabulary, writer);
-  writer.begin_section("blocks");
-  return build_hashed_trie(table, [&](Bytes bytes) { writer.write(bytes); }, job);
-}
-
 std::shared_ptr<const BackoffModel> open_packed_trie(const Container& file) {
   const Vocabulary vocabulary = read_compact_vocabulary(file);
   const ByOrder<uint64_t> sizes = read_sizes(file, vocabulary);
@@ -66,8 +61,20 @@ std::shared_ptr<const BackoffModel> open_packed_trie(const Container& file) {
                   vocabulary, sizes);
 }
 
-Buffer<Node> write_packed_trie(const BackoffTable& table, uint32_t value_bits,
-                               ContainerWriter& writer, Job& job) {
+ContainerWriter begin_model(std::string_view store, const ByOrder<uint64_t>& sizes,
+                            BackoffRule rule, ModelNotes notes, const ByteSink& sink) {
+  ContainerWriter writer(store, sink);
+  writer.section("sizes", bytes_of(sizes));
+  writer.section("rule", bytes_of(std::span(&rule, 1)));
+  writer.section("about", bytes_of(notes.about));
+  writer.section("tokenizer", bytes_of(notes.tokenizer));
+  return writer;
+}
+
+void write_packed_model(const BackoffTable& table, ModelNotes notes, uint32_t value_bits,
+                        const ByteSink& sink, Job& job) {
+  ContainerWriter writer =
+      begin_model(PackedTrie::kName, table.trie->sizes(), table.rule, notes, sink);
   writer.section("value-bits", bytes_of(std::span(&value_bits, 1)));
   write_compact_vocabulary(table.vocabulary, writer);
   const auto write_order = [&](unsigned n, const PackedOrder& order) {
@@ -76,22 +83,35 @@ Buffer<Node> write_packed_trie(const BackoffTable& table, uint32_t value_bits,
     writer.section(concat("frames.", n), order.frames);
     writer.section(concat("excess.", n), order.excess);
   };
-  return build_packed_trie(table, value_bits, write_order, job);
+  const Buffer<Node> unigrams = build_packed_trie(table, value_bits, write_order, job);
+  writer.section("unigrams", bytes_of(unigrams));
+  writer.finish();
 }
 
 }  // namespace
 
+void write_hashed_model(const HashedParts& parts, const ByOrder<uint64_t>& sizes, BackoffRule rule,
+                        ModelNotes notes, const ByteSink& sink) {
+  ContainerWriter writer = begin_model(HashedTrie::kName, sizes, rule, notes, sink);
+  const ByteSink section = [&](Bytes bytes) { writer.write(bytes); };
+  parts.vocabulary(writer);
+  writer.begin_section("blocks");
+  parts.blocks(section);
+  section(Buffer<std::byte>(HashedTrie::kPadding));
+  writer.begin_section("unigrams");
+  parts.unigrams(section);
+  writer.finish();
+}
+
 void write_model(const BackoffTable& table, ModelNotes notes, std::optional<unsigned> value_bits,
                  const ByteSink& sink, Job& job) {
-  ContainerWriter writer(value_bits ? PackedTrie::kName : HashedTrie::kName, sink);
-  writer.section("sizes", bytes_of(table.trie->sizes()));
-  writer.section("rule", bytes_of(std::span(&table.rule, 1)));
-  writer.section("about", bytes_of(notes.about));
-  writer.section("tokenizer", bytes_of(notes.tokenizer));
-  const Buffer<Node> unigrams = value_bits ? write_packed_trie(table, *value_bits, writer, job)
-                                           : write_hashed_trie(table, writer, job);
-  writer.section("unigrams", bytes_of(unigrams));
-  writer.finish();
+  if (value_bits) return write_packed_model(table, notes, *value_bits, sink, job);
+  Buffer<Node> unigrams;
+  write_hashed_model(
+      {[&](ContainerWriter& writer) { write_vocabulary(table.vocabulary, writer); },
+       [&](const ByteSink& section) { unigrams = build_hashed_trie(table, section, job); },
+       [&](const ByteSink& section) { section(bytes_of(unigrams)); }},
+      table.trie->sizes(), table.rule, notes, sink);
 }
 
 ModelFile::ModelFile(Image image) : container_(std::move(image)) {

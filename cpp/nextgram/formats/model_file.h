@@ -18,6 +18,16 @@ struct ModelNotes {
 void write_model(const BackoffTable& table, ModelNotes notes, std::optional<unsigned> value_bits,
                  const ByteSink& sink, Job& job);
 
+// What writes each large part of a lossless model. They are called in this order.
+struct HashedParts {
+  std::function<void(ContainerWriter&)> vocabulary;
+  std::function<void(const ByteSink&)> blocks;
+  std::function<void(const ByteSink&)> unigrams;
+};
+
+void write_hashed_model(const HashedParts& parts, const ByOrder<uint64_t>& sizes, BackoffRule rule,
+                        ModelNotes notes, const ByteSink& sink);
+
 // A model read in place. Opening reads no n-gram, and throws FormatError for a bad header.
 class ModelFile {
  public:

@@ -6,16 +6,20 @@
 
 namespace nextgram {
 
+inline constexpr std::array kVocabularySections = {"vocab.text", "vocab.starts", "vocab.slots"};
+
 inline void write_vocabulary(const Vocabulary& vocabulary, ContainerWriter& writer) {
-  writer.section("vocab.text", bytes_of(vocabulary.arrays().text));
-  writer.section("vocab.starts", bytes_of(vocabulary.arrays().starts));
-  writer.section("vocab.slots", bytes_of(vocabulary.arrays().slots));
+  const auto& [text, starts, slots] = kVocabularySections;
+  writer.section(text, bytes_of(vocabulary.arrays().text));
+  writer.section(starts, bytes_of(vocabulary.arrays().starts));
+  writer.section(slots, bytes_of(vocabulary.arrays().slots));
 }
 
 // The result keeps the whole file alive.
 inline Vocabulary read_vocabulary(const Container& file) {
-  return {{chars_of(file.section("vocab.text")), view_as<uint64_t>(file.section("vocab.starts")),
-           view_as<Vocabulary::Slot>(file.section("vocab.slots"))},
+  const auto& [text, starts, slots] = kVocabularySections;
+  return {{chars_of(file.section(text)), view_as<uint64_t>(file.section(starts)),
+           view_as<Vocabulary::Slot>(file.section(slots))},
           file.image().owner};
 }
 

@@ -14,19 +14,19 @@ void LmplzTokenizer::split(std::span<const std::string_view> texts, bool with_sp
   token_count_ += tokens.items.size();
 }
 
-void LmplzSmoother::prepare(unsigned n, const Column& counts) {
-  plain_.prepare(n, counts);
-  const bool fell_back = counts.size() == 0 || std::ranges::count(plain_.fallback_orders(), n) > 0;
+void LmplzSmoother::prepare(unsigned n, const CountsOfCounts& t) {
+  plain_.prepare(order_ = n, t);
+  const bool fell_back = t.empty() || std::ranges::count(plain_.fallback_orders(), n) > 0;
   if (fell_back && !options_.fallback) {
     throw InputError("the counts of the ", n, "-grams give no Kneser-Ney discounts, which is ",
                      "usual for a small or repetitive corpus, and for characters; remove ",
                      "repeated lines, or rerun with --discount_fallback");
   }
-  statistics_.push_back({counts.size(), plain_.discounts().back(), fell_back});
+  statistics_.push_back({t.ngrams[0], plain_.discounts().back(), fell_back});
 }
 
 double LmplzSmoother::smooth(const Continuations& seen, double* probs) const {
-  return statistics_.size() == 1 ? smooth_unigrams(seen, probs) : plain_.smooth(seen, probs);
+  return order_ == 1 ? smooth_unigrams(seen, probs) : plain_.smooth(seen, probs);
 }
 
 double LmplzSmoother::smooth_unigrams(Continuations seen, double* probs) const {

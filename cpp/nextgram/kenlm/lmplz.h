@@ -50,7 +50,7 @@ class LmplzSmoother final : public Smoother {
       : options_(options), plain_(options.fallback.value_or(Discounts{}), true) {}
 
   bool uses_adjusted_counts() const override { return true; }
-  void prepare(unsigned n, const Column& counts) override;
+  void prepare(unsigned n, const CountsOfCounts& t) override;
   double smooth(const Continuations& seen, double* probs) const override;
 
   // Those of each order so far, from the lowest.
@@ -62,6 +62,7 @@ class LmplzSmoother final : public Smoother {
   Options options_;
   ModifiedKneserNey plain_;
   std::vector<Statistics> statistics_;
+  unsigned order_ = 0;
 };
 
 }  // namespace nextgram

@@ -5,8 +5,6 @@
 namespace nextgram {
 namespace {
 
-[[noreturn]] void fail() { throw FormatError("the model's n-grams do not match its header"); }
-
 // The n-grams that start with a range of words, order by order. Listing sets each one's link to the
 // index of its first child here.
 struct Subtrees {
@@ -24,7 +22,7 @@ struct Subtrees {
         const Link link = std::exchange(parent.node.children, first);
         if (link == 0) continue;
         model.list(link, n + 1, children);
-        if (children.size() > model.sizes()[n + 1]) fail();
+        if (children.size() > model.sizes()[n + 1]) fail_as_unlike_header();
         std::ranges::sort(children.begin() + first, children.end(), {}, &Continuation::word);
       }
     }
@@ -45,6 +43,8 @@ void check_spells_ngrams(const BackoffModel& model) {
                      "it cannot list its n-grams", kRemedy);
   }
 }
+
+void fail_as_unlike_header() { throw FormatError("the model's n-grams do not match its header"); }
 
 void score_candidates(const BackoffModel& model, std::span<const StateEntry> state,
                       std::span<const WordId> words, float* log10_probs) {
@@ -74,7 +74,7 @@ BackoffTable to_table(const BackoffModel& model, Job& job) {
   };
   const auto append = [&](size_t, unsigned worker) {
     for (unsigned n = 1; n <= model.order(); ++n) {
-      if (subtrees[worker].nodes[n].size() > sizes[n] - filled[n]) fail();
+      if (subtrees[worker].nodes[n].size() > sizes[n] - filled[n]) fail_as_unlike_header();
       for (const auto& [word, node] : subtrees[worker].nodes[n]) {
         const NodeIndex index = filled[n]++;
         trie->words[n][index] = word;
@@ -86,7 +86,7 @@ BackoffTable to_table(const BackoffModel& model, Job& job) {
     }
   };
   job.for_each_in_order(starts.size() - 1, list, append);
-  if (filled != sizes) fail();
+  if (filled != sizes) fail_as_unlike_header();
   table.trie = trie;
   table.rule = model.rule();
   return table;

@@ -73,5 +73,6 @@ void score_candidates(const BackoffModel& model, std::span<const StateEntry> sta
 
 // Copies a model out of its store. Throws FormatError if the store contradicts itself.
 BackoffTable to_table(const BackoffModel& model, Job& job);
+[[noreturn]] void fail_as_unlike_header();
 
 }  // namespace nextgram

@@ -10,6 +10,7 @@ uint64_t BackoffRows::add_empty_row(unsigned n) {
                              runs_.back().first + runs_.back().count * stride(n) == position;
   if (!continues_run) runs_.push_back({position, 0, stride(n)});
   ++runs_.back().count;
+  ++size_;
   return position;
 }
 
@@ -24,15 +25,14 @@ BackoffTable BackoffRows::into_table(const Vocabulary& vocabulary, Job& job) && 
 }
 
 BackoffTable BackoffRows::sorted_table(const Vocabulary& vocabulary, Job& job) {
-  const SortedRows rows(ids_, runs_, vocabulary.size(), order_, job);
-  BackoffTable table(vocabulary, rows.sizes());
-  const auto take_values = [&](uint64_t position, unsigned n, const NodeIndex* path) {
-    const auto prob = std::bit_cast<float>(ids_[position + n]);
-    if (is_unset(prob)) return;
-    if (!is_unset(std::exchange(table.probs[n][path[n]], prob))) throw DuplicateRow{position};
-    if (n < order_) table.backoffs[n][path[n]] = std::bit_cast<float>(ids_[position + n + 1]);
+  BackoffTable table(vocabulary, {});
+  const auto make_room = [&](const ByOrder<uint64_t>& sizes) { table = {vocabulary, sizes}; };
+  const auto take = [&](unsigned n, NodeIndex node, float prob, float backoff) {
+    if (n < order_) table.backoffs[n][node] = backoff;
+    return is_unset(std::exchange(table.probs[n][node], prob));
   };
-  table.trie = std::make_shared<NgramTrie>(rows.build_trie(job, take_values));
+  const auto trie = std::make_shared<NgramTrie>(sort_out(vocabulary.size(), make_room, take, job));
+  table.trie = trie;
   return table;
 }
 

@@ -23,7 +23,10 @@ class BackoffRows {
   uint64_t make_room(unsigned n, uint64_t count) {
     return ids_.extend(count * stride(n)) - ids_.data();
   }
-  void add_run(RowRun run) { runs_.push_back(run); }
+  void add_run(RowRun run) {
+    runs_.push_back(run);
+    size_ += run.count;
+  }
 
   // Threads may set different rows at once.
   void set(uint64_t position, std::span<const WordId> ngram, float prob, float backoff) {
@@ -40,10 +43,21 @@ class BackoffRows {
   // that backing off gives them and a back-off of 0, which changes no score.
   BackoffTable into_table(const Vocabulary& vocabulary, Job& job) &&;
 
- private:
   // A probability with no bit set marks an n-gram that has none yet; a real 0 is kept as -0.
   static bool is_unset(float prob) { return std::bit_cast<uint32_t>(prob) == 0; }
 
+  // Adds the suffixes of an n-gram of order n, without values.
+  void add_suffixes(const NgramCursor& ngram, unsigned n);
+
+  uint64_t size() const { return size_; }
+
+  // Makes the trie of the rows so far. Calls take(n, node, prob, back-off) for each that has
+  // values, after make_room(sizes). It returns whether that n-gram had none yet.
+  template <class MakeRoom, class Take>
+  NgramTrie sort_out(size_t vocabulary_size, const MakeRoom& make_room, const Take& take, Job& job);
+  void clear() { *this = BackoffRows(order_); }
+
+ private:
   WordId* set_words(uint64_t position, std::span<const WordId> ngram) {
     WordId* const end = std::ranges::copy(ngram, &ids_[position]).out;
     end[-1] |= kLastWordFlag;
@@ -52,11 +66,23 @@ class BackoffRows {
   uint64_t add_empty_row(unsigned n);
   BackoffTable sorted_table(const Vocabulary& vocabulary, Job& job);
   bool fill_or_add_missing(BackoffTable& table, Job& job);
-  void add_suffixes(const NgramCursor& ngram, unsigned n);
 
   unsigned order_;
+  uint64_t size_ = 0;
   Buffer<WordId> ids_;
   std::vector<RowRun> runs_;
 };
+
+template <class MakeRoom, class Take>
+NgramTrie BackoffRows::sort_out(size_t vocabulary_size, const MakeRoom& make_room, const Take& take,
+                                Job& job) {
+  const SortedRows rows(ids_, runs_, vocabulary_size, order_, job);
+  make_room(rows.sizes());
+  return rows.build_trie(job, [&](uint64_t position, unsigned n, const NodeIndex* path) {
+    const auto prob = std::bit_cast<float>(ids_[position + n]);
+    const float backoff = n < order_ ? std::bit_cast<float>(ids_[position + n + 1]) : 0;
+    if (!is_unset(prob) && !take(n, path[n], prob, backoff)) throw DuplicateRow{position};
+  });
+}
 
 }  // namespace nextgram

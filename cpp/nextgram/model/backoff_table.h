@@ -6,14 +6,21 @@
 
 namespace nextgram {
 
-// A back-off model as plain arrays: what estimators and readers make, and writers take.
-// Every n-gram's prefix and suffix are present. Values are log10.
-struct BackoffTable {
-  Vocabulary vocabulary;
+// N-grams with their log10 values.
+struct ValuedNgrams {
   std::shared_ptr<const NgramTrie> trie;
   ByOrder<Buffer<float>> probs;
-  ByOrder<Buffer<float>> backoffs;  // none for the top order
+  ByOrder<Buffer<float>> backoffs;  // none for the model's top order
+};
+
+// A back-off model as plain arrays: what estimators and readers make, and writers take.
+// Every n-gram's prefix and suffix are present.
+struct BackoffTable : ValuedNgrams {
+  Vocabulary vocabulary;
   BackoffRule rule;
+
+  BackoffTable(Vocabulary words, ValuedNgrams ngrams, BackoffRule rule)
+      : ValuedNgrams(std::move(ngrams)), vocabulary(std::move(words)), rule(rule) {}
 
   // All values start as zero. The trie is the caller's to set.
   BackoffTable(Vocabulary words, const ByOrder<uint64_t>& sizes) : vocabulary(std::move(words)) {

@@ -216,8 +216,4 @@ class HashedTrie::Level {
 
 inline HashedTrie::Level HashedTrie::level(unsigned n) const { return {*this, n}; }
 
-// Sends the blocks and their padding to `sink`, a range of first words at a time, and returns the
-// unigrams. The bytes do not depend on how the ranges are cut.
-Buffer<Node> build_hashed_trie(const BackoffTable& table, const ByteSink& sink, Job& job);
-
 }  // namespace nextgram

@@ -11,4 +11,7 @@ using NgramSelection = ByOrder<Buffer<uint8_t>>;
 // Requires the special tokens, and the prefix and suffix of each selected n-gram.
 BackoffTable subset(const BackoffTable& table, const NgramSelection& kept, Job& job);
 
+// The same for part of a model, whose words keep their ids. Values that it lacks stay empty.
+ValuedNgrams subset_of_part(const ValuedNgrams& ngrams, const NgramSelection& kept, Job& job);
+
 }  // namespace nextgram

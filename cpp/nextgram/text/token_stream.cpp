@@ -1,21 +1,11 @@
 #include "nextgram/text/token_stream.h"
 
 #include "nextgram/base/error.h"
-#include "nextgram/text/word_ranking.h"
 
 namespace nextgram {
 namespace {
 
 constexpr size_t kTokensPerTask = size_t{1} << 20;
-
-Buffer<uint64_t> count_words(std::span<const WordId> ids, size_t vocabulary_size, Job& job) {
-  Buffer<uint64_t> counts(vocabulary_size);
-  for (size_t i = 0; i < ids.size(); ++i) {
-    if (i % kTokensPerTask == 0) job.check();
-    ++counts[ids[i] & ~kLastWordFlag];
-  }
-  return counts;
-}
 
 // Words of weight zero are dropped. Those of a fixed list weigh one more than their count.
 void weigh_listed(const Vocabulary& listed, VocabularyBuilder& words, Buffer<uint64_t>& counts) {
@@ -29,7 +19,22 @@ void weigh_listed(const Vocabulary& listed, VocabularyBuilder& words, Buffer<uin
 
 }  // namespace
 
-void TokenStreamBuilder::add(std::span<const Text> texts, Job& job) {
+void add_word_counts(std::span<const WordId> ids, std::span<uint64_t> counts, Job& job) {
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i % kTokensPerTask == 0) job.check();
+    ++counts[ids[i] & ~kLastWordFlag];
+  }
+}
+
+RankedVocabulary rank_counted(VocabularyBuilder words, Buffer<uint64_t> counts,
+                              const VocabularyLimits& limits, Job& job) {
+  for (uint64_t& count : counts) count = count < limits.min_count ? 0 : count;
+  if (limits.fixed) weigh_listed(*limits.fixed, words, counts);
+  words.forget_hashes();
+  return rank_words(words.view(), counts, job, limits.max_size);
+}
+
+void TokenStreamBuilder::add(std::span<const Text> texts, Job& job, bool is_open) {
   if (std::ranges::any_of(texts, [](Text text) {
         return std::holds_alternative<IdList>(text) && !std::get<IdList>(text).empty();
       })) {
@@ -51,6 +56,8 @@ void TokenStreamBuilder::add(std::span<const Text> texts, Job& job) {
     if (inner_markers_.count == 0) inner_markers_.first_text = starts[i] + found.first_text;
     inner_markers_.count += found.count;
   }
+  is_open_ = is_open && !ids_.empty();
+  ids_.resize(ids_.size() - is_open_);  // without </s>
 }
 
 void TokenStreamBuilder::encode_run(std::span<const Text> texts, Encoder& encoder, Run& run) const {
@@ -81,19 +88,18 @@ void TokenStreamBuilder::append_run(Run& run) {
     run.ids[position] = vocabulary_.add({text, size});
     text += size;
   }
-  ids_.append(run.ids);
+  const bool skips_begin = !run.ids.empty() && std::exchange(is_open_, false);
+  ids_.append(std::span(run.ids).subspan(skips_begin));
 }
 
 TokenStream TokenStreamBuilder::finish(Job& job, const VocabularyLimits& limits) {
   if (ids_.empty()) throw InputError("the corpus has no tokens");
-  Buffer<uint64_t> weights = count_words(ids_, vocabulary_.view().size(), job);
-  for (uint64_t& count : weights) count = count < limits.min_count ? 0 : count;
-  if (limits.fixed) weigh_listed(*limits.fixed, vocabulary_, weights);
-  const RankedVocabulary ranked = rank_words(vocabulary_.view(), weights, job, limits.max_size);
+  Buffer<uint64_t> counts(words().size());
+  add_word_counts(ids_, counts, job);
+  const RankedVocabulary ranked =
+      rank_counted(std::exchange(vocabulary_, VocabularyBuilder()), std::move(counts), limits, job);
   job.for_ranges(ids_.size(), kTokensPerTask, [&](size_t begin, size_t end, unsigned) {
-    for (size_t i = begin; i < end; ++i) {
-      ids_[i] = ranked.new_ids[ids_[i] & ~kLastWordFlag] | (ids_[i] & kLastWordFlag);
-    }
+    renumber({&ids_[begin], end - begin}, ranked.new_ids);
   });
   return {ranked.vocabulary, std::move(ids_)};
 }

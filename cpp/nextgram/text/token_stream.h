@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "nextgram/text/encoder.h"
+#include "nextgram/text/word_ranking.h"
 
 namespace nextgram {
 
@@ -19,6 +20,12 @@ struct VocabularyLimits {
   std::optional<Vocabulary> fixed;  // exactly these, whether the corpus has them or not
 };
 
+void add_word_counts(std::span<const WordId> ids, std::span<uint64_t> counts, Job& job);
+
+// Numbers the words that are within the limits, given how often each occurs.
+RankedVocabulary rank_counted(VocabularyBuilder words, Buffer<uint64_t> counts,
+                              const VocabularyLimits& limits, Job& job);
+
 // Encodes a corpus block by block while it learns the vocabulary. Blank texts are skipped,
 // unless `keeps_blank_texts` makes each the sentence <s> </s>.
 class TokenStreamBuilder {
@@ -27,10 +34,13 @@ class TokenStreamBuilder {
                               bool keeps_blank_texts = false)
       : tokenizer_(std::move(tokenizer)), keeps_blank_texts_(keeps_blank_texts) {}
 
-  // Throws InputTypeError for texts of ids, which have no vocabulary yet.
-  void add(std::span<const Text> texts, Job& job);
+  // Throws InputTypeError for texts of ids, which have no vocabulary yet. If `is_open`, the
+  // last text goes on in the first of the next block, and neither is blank.
+  void add(std::span<const Text> texts, Job& job, bool is_open = false);
 
-  bool empty() const { return ids_.empty(); }
+  // The ids so far, and their words in order of appearance. A caller may take the ids as it goes.
+  Buffer<WordId>& ids() { return ids_; }
+  const Vocabulary& words() const { return vocabulary_.view(); }
 
   // Takes the ids out. Throws InputError if there are none.
   TokenStream finish(Job& job, const VocabularyLimits& limits = {});
@@ -60,6 +70,7 @@ class TokenStreamBuilder {
 
   std::shared_ptr<const Tokenizer> tokenizer_;
   bool keeps_blank_texts_;
+  bool is_open_ = false;
   VocabularyBuilder vocabulary_;
   Buffer<WordId> ids_;
   std::vector<Run> runs_;

@@ -81,6 +81,9 @@ class VocabularyBuilder {
   // Adds a token that is known to be new, without hashing it. Only `finish` may follow.
   void add_distinct(std::string_view token);
 
+  // Frees the hash table. The view then only spells ids, and nothing may be added.
+  void forget_hashes() { view_.arrays_.slots = slots_ = {}; }
+
   // Valid until the next add.
   const Vocabulary& view() const { return view_; }
 

@@ -48,6 +48,7 @@ RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> w
   for (Keyed& item : items) item.key = INT64_MAX - weights[item.value];
   radix_sort(items, scratch, job);
   items.resize(std::min(items.size(), max_words));
+  scratch = {};
 
   VocabularyBuilder ranked;
   Buffer<WordId> new_ids(words.size());
@@ -57,7 +58,19 @@ RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> w
     ranked.add_distinct(words[item.value]);
     if (new_ids[item.value] % kWordsBetweenChecks == 0) job.check();
   }
+  items = {};
   return {std::move(ranked).finish(), std::move(new_ids)};
+}
+
+uint64_t memory_to_rank(const Vocabulary& words) {
+  const auto& [text, starts, slots] = words.arrays();
+  const uint64_t ranked = text.size() + starts.size_bytes() +
+                          words.size() * (2 * sizeof(Vocabulary::Slot) + sizeof(WordId));
+  return text.size() + 2 * starts.size_bytes() + std::max<uint64_t>(slots.size_bytes(), ranked);
+}
+
+void renumber(std::span<WordId> ids, std::span<const WordId> new_ids) {
+  for (WordId& id : ids) id = new_ids[id & ~kLastWordFlag] | (id & kLastWordFlag);
 }
 
 }  // namespace nextgram

@@ -16,4 +16,10 @@ struct RankedVocabulary {
 RankedVocabulary rank_words(const Vocabulary& words, std::span<const uint64_t> weights, Job& job,
                             size_t max_words = SIZE_MAX);
 
+// The most bytes that a builder of these words and their weights take, as it grows and is ranked.
+uint64_t memory_to_rank(const Vocabulary& words);
+
+// Replaces each id of a stream, and keeps its flag.
+void renumber(std::span<WordId> ids, std::span<const WordId> new_ids);
+
 }  // namespace nextgram

@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from nextgram.cli.options import corpus_argument, json_option, threads_option, token_options
+from nextgram.cli.options import (
+    corpus_argument,
+    json_option,
+    resource_options,
+    threads_option,
+    token_options,
+)
 
 if TYPE_CHECKING:
-    from nextgram.ngram.counts import Counts
+    from nextgram.ngram.count_draft import CountDraft
     from nextgram.progress import Job
+    from nextgram.resources import Resources
     from nextgram.text.corpus import Corpus
     from nextgram.text.token_stream import TokenOptions
 
@@ -31,10 +38,11 @@ counts_option = click.option(
 
 def source_of(
     corpus: "Corpus", are_counts: bool, options: "TokenOptions", job: "Job"
-) -> "tuple[Corpus | Counts, TokenOptions]":
+) -> "tuple[Corpus | CountDraft, TokenOptions]":
     """The corpus, or the counts in its files, and the options that are still to be applied."""
     from nextgram.errors import InputError
-    from nextgram.ngram.count_sources import holds_counts, read_counts
+    from nextgram.ngram.count_sources import holds_counts
+    from nextgram.ngram.count_sums import read_counts
     from nextgram.text.tokenizer import Tokenizer, as_tokenizer
 
     if not (are_counts or holds_counts(corpus)):
@@ -62,6 +70,7 @@ def source_of(
 )
 @json_option
 @threads_option
+@resource_options
 def count(
     corpus: "Corpus",
     are_counts: bool,
@@ -72,6 +81,7 @@ def count(
     top: int | None,
     as_json: bool,
     threads: int | None,
+    resources: "Resources",
 ) -> None:
     """Count n-grams, or merge and convert counts.
 
@@ -82,7 +92,8 @@ def count(
       nextgram count part1.ngc part2.ngc -o all.counts.gz
     """
     from nextgram.files import STANDARD_STREAM, open_output
-    from nextgram.ngram.counts import DEFAULT_ORDER, Counts, count_corpus
+    from nextgram.ngram.count_draft import CountDraft, count_corpus
+    from nextgram.ngram.counts import Counts
     from nextgram.progress import running
     from nextgram.text.token_stream import Tokenization, files_read
 
@@ -90,21 +101,22 @@ def count(
         raise click.UsageError("--json prints the most frequent n-grams, so it needs --top")
     path = STANDARD_STREAM if output is None else output
     saves = output is not None or top is None
-    with (
-        running(threads) as job,
-        open_output(path, inputs=files_read(corpus, options), threads=job.threads)
-        if saves
-        else nullcontext() as file,
-    ):
-        source, options = source_of(corpus, are_counts, options, job)
-        if isinstance(source, Counts):
-            counts = source.up_to(order)
-        else:
-            order = DEFAULT_ORDER if order is None else order
-            counts = count_corpus(source, order, Tokenization(**options), job)
-        if file:
-            counts.write(file, path, job, counts.order if only_order else None)
-    for tokens, times in counts.most_common(top or 0):
+    with running(threads, resources) as job:
+        inputs = files_read(corpus, options)
+        with (
+            open_output(path, inputs=inputs, threads=job.threads)
+            if saves
+            else nullcontext() as file
+        ):
+            source, options = source_of(corpus, are_counts, options, job)
+            if isinstance(source, CountDraft):
+                counts = source.up_to(order)
+            else:
+                counts = count_corpus(source, order, Tokenization(**options), job)
+            if file:
+                counts.write(file, path, job, counts.order if only_order else None)
+        most_common = Counts.keeping(counts, job).most_common(top) if top else []
+    for tokens, times in most_common:
         record = {"ngram": tokens, "count": times}
         line = json.dumps(record) if as_json else f"{' '.join(tokens)}\t{times}"
         click.echo(line.encode(errors="surrogateescape"))

@@ -153,11 +153,14 @@ def lmplz(threads: int | None, **flags: Any) -> None:
       nextgram lmplz -o 5 --prune 0 0 1 < corpus.txt > model.arpa
     """
     from nextgram.kenlm.lmplz import Options, lmplz
+    from nextgram.memory import SMALLEST_BUDGET
     from nextgram.progress import running
+    from nextgram.resources import Resources
 
     options = Options(**flags)
     if options.vocab_pad and not options.interpolate_unigrams:
         raise click.UsageError("--vocab_pad needs --interpolate_unigrams to be on")
-    with running(threads) as job:
+    memory = options.memory and max(options.memory, SMALLEST_BUDGET)
+    with running(threads, Resources(memory or None, options.temp_dir, output=options.arpa)) as job:
         statistics = lmplz(options, job)
     click.echo(statistics, err=True)

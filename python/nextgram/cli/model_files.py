@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from nextgram.cli.options import (
+    budget_options,
     json_option,
     model_argument,
     model_output_option,
@@ -15,6 +16,7 @@ from nextgram.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from nextgram.resources import Resources
     from nextgram.text.tokenizer import Tokenizer
 
 
@@ -29,12 +31,14 @@ if TYPE_CHECKING:
 )
 @tokenizer_options()
 @threads_option
+@budget_options
 def convert(
     model: str,
     output: str,
     quantize: int | None,
     tokenizer: "Tokenizer | None",
     threads: int | None,
+    resources: "Resources",
 ) -> None:
     """Convert between ARPA and .ngm, or quantise.
 
@@ -46,7 +50,10 @@ def convert(
     from nextgram.loading import read_model
     from nextgram.progress import running
 
-    with running(threads) as job, open_output(output, inputs=[model], threads=job.threads) as file:
+    with (
+        running(threads, resources) as job,
+        open_output(output, inputs=[model], threads=job.threads) as file,
+    ):
         read_model(model, job, tokenizer).write(file, output, job, quantize)
 
 
@@ -81,8 +88,8 @@ def verify(model: str, as_json: bool, threads: int | None) -> None:
     from nextgram.index.index import Index
     from nextgram.index.manifest import MANIFEST
     from nextgram.loading import load
+    from nextgram.ngram.count_draft import is_ngc
     from nextgram.ngram.count_sources import load_counts
-    from nextgram.ngram.counts import is_ngc
 
     if os.path.isfile(os.path.join(model, MANIFEST)):
         Index.open(model).verify(threads=threads)

@@ -180,6 +180,28 @@ def dask_option(command: Command) -> Command:
     return with_executor
 
 
+def resource_options(command: Command) -> Command:
+    """Pass on `resources`, from --memory, --temp-dir, --work-dir, --dask and any --output."""
+    return memory_option(temp_dir_option(work_dir_option(dask_option(_with_resources(command)))))
+
+
+def budget_options(command: Command) -> Command:
+    """The same from --memory and --temp-dir only."""
+    return memory_option(temp_dir_option(_with_resources(command)))
+
+
+def _with_resources(command: Command) -> Command:
+    @functools.wraps(command)
+    def with_resources(**others: Any) -> None:
+        from nextgram.resources import Resources
+
+        names = "memory", "temp_dir", "work_dir", "executor"
+        given = {name: others.pop(name, None) for name in names}
+        command(resources=Resources(**given, output=others.get("output")), **others)
+
+    return with_resources
+
+
 def json_value(value: object) -> object:
     """JSON has no infinity, so it becomes null."""
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -54,7 +54,6 @@ def prune(
     with running(threads) as job, open_output(output, inputs=[model], threads=job.threads) as file:
         whole = read_model(model, job, tokenizer)
         if not isinstance(whole, Draft):
-            whole.verify(threads=threads)
             whole = whole._draft(job)
         pruned = pruning.prune(whole, limits, job)
         pruned.write(file, output, job)

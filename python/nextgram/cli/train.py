@@ -6,9 +6,16 @@ from typing import TYPE_CHECKING
 import click
 
 from nextgram.cli.counts import counts_option, order_option, source_of
-from nextgram.cli.options import corpus_argument, model_output_option, threads_option, token_options
+from nextgram.cli.options import (
+    corpus_argument,
+    model_output_option,
+    resource_options,
+    threads_option,
+    token_options,
+)
 
 if TYPE_CHECKING:
+    from nextgram.resources import Resources
     from nextgram.text.corpus import Corpus
     from nextgram.text.token_stream import TokenOptions
 
@@ -47,6 +54,7 @@ def _parse_thresholds(_: click.Context, __: click.Parameter, text: str | None) -
 @token_options
 @model_output_option
 @threads_option
+@resource_options
 def train(
     corpus: "Corpus",
     are_counts: bool,
@@ -56,6 +64,7 @@ def train(
     options: "TokenOptions",
     output: str,
     threads: int | None,
+    resources: "Resources",
     **parameters: float | None,
 ) -> None:
     """Estimate a model from text or counts.
@@ -66,6 +75,7 @@ def train(
     Example:
       nextgram train corpus.txt.gz --order 5 -o model.ngm
       nextgram train counts.ngc --smoothing katz --prune 0,0,1 -o small.ngm
+      nextgram train "crawl/*.zst" --memory 8G --work-dir work -o large.ngm
     """
     from nextgram.ngram.smoothing import Smoothing
     from nextgram.ngram.training import estimate, open_model_output
@@ -74,6 +84,9 @@ def train(
     if prune and any(path.isdigit() and not os.path.exists(path) for path in corpus.paths):
         raise click.UsageError("join the counts of --prune with commas, as in --prune 0,0,1")
     method = Smoothing(smoothing, prune, **parameters)
-    with running(threads) as job, open_model_output(output, corpus, options, method, job) as file:
+    with (
+        running(threads, resources) as job,
+        open_model_output(output, corpus, options, method, job) as file,
+    ):
         source, options = source_of(corpus, are_counts, options, job)
         estimate(source, order, options, method, job).write(file, output, job)

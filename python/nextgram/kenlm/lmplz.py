@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import IO, NamedTuple
+from functools import partial
+from typing import IO, NamedTuple, cast
 
 from nextgram import _core
 from nextgram.errors import InputError, warn
@@ -93,10 +94,11 @@ class _Tokenizer(Tokenizer):
 class _Smoothing(Smoothing):
     def __init__(self, options: Options) -> None:
         super().__init__(DEFAULT_SMOOTHING, options.prune)
-        self.smoother = _core.LmplzSmoother(
-            options.discount_fallback, options.interpolate_unigrams, options.vocab_pad
-        )
-        self._method = Method(lambda: self.smoother)
+        flags = options.discount_fallback, options.interpolate_unigrams, options.vocab_pad
+        self._method = Method(partial(_core.LmplzSmoother, *flags))
+
+    def report(self, smoother: _core.Smoother) -> None:
+        self.smoother = cast(_core.LmplzSmoother, smoother)
 
 
 def _write_header(file: IO[bytes], text: str, tokens: int) -> None:

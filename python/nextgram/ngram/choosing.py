@@ -92,14 +92,15 @@ def sweep(
     corpus, held_out = _parts(corpus, held_out, seed)
     trials = []
     with running(threads) as job:
-        counts = counts_of(corpus, max(orders) if orders else None, options, job)
+        highest = max(orders) if orders else None
+        counts = counts_of(corpus, highest, options, methods[0], job).mended(job)
         for order in orders or range(1, counts.order + 1):
-            shorter = counts.up_to(order)
+            shorter = counts.up_to(order) if counts.is_whole else counts
             for method in methods:
                 with warnings.catch_warnings():
                     # Nearly every table has some order that falls back.
                     warnings.filterwarnings("ignore", ".*the fallback of", NextgramWarning)
-                    lm = NgramModel(shorter._estimate(method, job).build(job))
+                    lm = NgramModel(shorter.estimate(order, method, job).build(job))
                 trials.append(_try(lm, method.name, held_out, threads))
     return Sweep(tuple(trials))
 

@@ -1,25 +1,66 @@
-"""Where counts come from: a corpus, or files that are told by their content."""
+"""Where counts come from: a corpus, or files."""
 
+import os
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from nextgram import _core
-from nextgram.errors import InputError, warn
-from nextgram.files import Decompressed, StrPath, format_suffix, input_name, naming_file, open_raw
-from nextgram.ngram.counts import (
-    DEFAULT_ORDER,
-    Counts,
-    count_corpus,
-    is_ngc,
-    merge_counts,
-    read_ngc,
+from nextgram.errors import InputError
+from nextgram.files import (
+    StrPath,
+    checked_path,
+    compression_of,
+    format_suffix,
+    open_output,
+    open_raw,
 )
+from nextgram.ngram.count_draft import DEFAULT_ORDER, CountDraft, count_corpus, is_ngc
+from nextgram.ngram.count_sums import read_counts
+from nextgram.ngram.counts import Counts
+from nextgram.ngram.smoothing import Smoothing
 from nextgram.progress import Job, running
+from nextgram.resources import Resources
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of
-from nextgram.text.token_stream import Tokenization, TokenOptions
-from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
+from nextgram.text.token_stream import Tokenization, TokenOptions, files_read
+from nextgram.text.tokenizer import TokenizerLike, given_tokenizer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from nextgram.tasks import Executor
 
 Source: TypeAlias = "CorpusLike | Counts"
+
+
+def count(
+    corpus: CorpusLike,
+    order: int = DEFAULT_ORDER,
+    *,
+    output: StrPath | None = None,
+    threads: int | None = None,
+    memory: str | int | None = None,
+    temp_dir: StrPath | None = None,
+    work_dir: StrPath | None = None,
+    executor: "Executor | None" = None,
+    **options: "Unpack[TokenOptions]",
+) -> Counts:
+    """Count every n-gram of up to `order` tokens, with each text between `<s>` and `</s>`.
+
+    `output` is a file to write, as `Counts.save` would. The other arguments are those of `train`.
+    """
+    path = None if output is None else checked_path(output)
+    with running(threads, Resources(memory, temp_dir, work_dir, executor, path)) as job:
+        tokenization = Tokenization(**options)
+        if path is None:
+            return Counts.keeping(count_corpus(corpus, order, tokenization, job), job)
+        with open_output(path, inputs=files_read(corpus, options), threads=job.threads) as file:
+            draft = count_corpus(corpus, order, tokenization, job)
+            draft.write(file, path, job)
+        can_map = is_ngc(path) and not compression_of(path) and os.path.isfile(path)
+        if isinstance(draft.table, _core.CountTable) or not can_map:
+            return Counts.keeping(draft, job)
+        with open_raw(path) as raw:
+            return Counts(_core.StoredCounts.map(raw.fileno()), draft.tokenizer, is_whole=True)
 
 
 def load_counts(
@@ -29,6 +70,8 @@ def load_counts(
     lowercase: bool = False,
     normalize: str | None = None,
     threads: int | None = None,
+    memory: str | int | None = None,
+    temp_dir: StrPath | None = None,
 ) -> Counts:
     """Read and sum files of counts: .ngc, or the `words TAB count` text of SRILM and Web 1T.
 
@@ -36,62 +79,35 @@ def load_counts(
         paths: Files, folders or glob patterns, plain or compressed.
         tokenizer, lowercase, normalize: How the counted text was split, which text files do not
             record. Models that are trained from them will split text the same way.
+        memory, temp_dir: As for `train`.
     """
     given = given_tokenizer(tokenizer, lowercase, normalize)
-    with running(threads) as job:
-        return read_counts(Corpus(paths).paths, given, job)
+    with running(threads, Resources(memory, temp_dir)) as job:
+        return Counts.keeping(read_counts(Corpus(paths).paths, given, job), job)
 
 
-def counts_of(source: Source, order: int | None, options: TokenOptions, job: Job) -> Counts:
-    """The counts to train on, up to `order`. Files named .ngc or .counts are read as counts."""
-    if not isinstance(source, Counts):
+def counts_of(
+    source: "Source | CountDraft",
+    order: int | None,
+    options: TokenOptions,
+    smoothing: Smoothing,
+    job: Job,
+) -> CountDraft:
+    """The counts to train on. Files named .ngc or .counts are read as counts, in all orders."""
+    if not isinstance(source, Counts | CountDraft):
         source = as_corpus(source)
         if not holds_counts(source):
-            order = DEFAULT_ORDER if order is None else order
-            return count_corpus(source, order, Tokenization(**options), job)
+            return count_corpus(source, order, Tokenization(**options), job, smoothing)
     if options:
         raise InputError(f"{', '.join(options)} must be given when the text is counted, not after")
-    counts = source if isinstance(source, Counts) else read_counts(paths_of(source), None, job)
-    return counts._for_training(order, job)
+    if isinstance(source, CountDraft):
+        return source
+    return (
+        source._draft(job)
+        if isinstance(source, Counts)
+        else read_counts(paths_of(source), None, job)
+    )
 
 
 def holds_counts(corpus: CorpusLike) -> bool:
     return any(is_ngc(path) or format_suffix(path) == ".counts" for path in paths_of(corpus))
-
-
-def read_counts(paths: list[str], tokenizer: Tokenizer | None, job: Job) -> Counts:
-    if not paths:
-        raise InputError("there are no files of counts to read")
-    parts, lines = [], _core.CountTextReader()
-    for path in paths:
-        name = input_name(path)
-        with open_raw(path) as raw, naming_file(name):
-            file = Decompressed(raw, name)
-            readinto = file.reporting_reader(job.progress)
-            if not file.starts_with(_core.MAGIC):
-                lines.read(readinto, job)
-                continue
-            parts.append(read_ngc(readinto, job))
-        if tokenizer not in (None, parts[-1].tokenizer):
-            raise InputError(f"{name} was counted with {parts[-1].tokenizer}, not {tokenizer}")
-    if len(parts) < len(paths):
-        table = lines.finish(job)
-        _warn_of_oddities(table, lines.crossing_lines)
-        parts.append(Counts(table, tokenizer or Tokenizer(), is_whole=False))
-    return merge_counts(parts, job)
-
-
-def _warn_of_oddities(table: _core.CountTable, crossing_lines: int) -> None:
-    if crossing_lines:
-        warn(
-            f"{crossing_lines:,} n-grams were left out, as they have <s> after their start or "
-            "</s> before their end"
-        )
-    for token in table.vocab:
-        try:
-            token.encode()
-        except UnicodeEncodeError:
-            return warn(
-                f"the counts hold tokens that are not UTF-8, such as {token!r}, which no text "
-                "will match; if the file has another encoding, convert it with iconv"
-            )

@@ -1,14 +1,18 @@
 """A model on its way to a file or to memory."""
 
 import json
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, warn
 from nextgram.files import format_suffix
+from nextgram.ngram import footprint
 from nextgram.ngram.smoothing import check_exportable
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from nextgram.ngram.spilling.table import SpilledTable
 
 
 def is_arpa(path: str) -> bool:
@@ -31,9 +35,12 @@ def warn_of_lost_tokenizer(tokenizer: Tokenizer, format_name: str) -> None:
 
 
 class Draft(NamedTuple):
-    """A model as plain arrays. It can be written in any format, but cannot score."""
+    """A model as plain arrays. It can be written in any format, but cannot score.
 
-    table: _core.BackoffTable
+    A table that did not fit in memory is on disk, and lasts only as long as its job.
+    """
+
+    table: "_core.BackoffTable | SpilledTable"
     tokenizer: Tokenizer
     smoothing: str | None  # None if it came from ARPA, which does not say
 
@@ -44,13 +51,36 @@ class Draft(NamedTuple):
             check_exportable(self.smoothing, "ARPA")
             self.table.write_arpa(file.write, job)
             warn_of_lost_tokenizer(self.tokenizer, "ARPA")
+        elif quantize:
+            table = self.loaded("quantising", footprint.PER_QUANTISED, job)
+            table.write_model(*self._notes(), quantize, file.write, job)
+        elif isinstance(self.table, _core.BackoffTable):
+            self.table.write_model(*self._notes(), None, file.write, job)
         else:
-            self.table.write_model(
-                self._about(), self.tokenizer.to_bytes(), quantize, file.write, job
-            )
+            self.table.write_model(*self._notes(), file.write, job)
 
     def build(self, job: Job) -> _core.ModelFile:
-        return self.table.to_model(self._about(), self.tokenizer.to_bytes(), job)
+        """A model that is over the budget is mapped from a file without a name."""
+        table = self.table
+        needed = footprint.of_table(table.sizes) + footprint.of_image(table.sizes)
+        if isinstance(table, _core.BackoffTable) and needed <= job.resources.room:
+            return table.to_model(*self._notes(), job)
+        from nextgram.work_folder import unlinked_file
 
-    def _about(self) -> bytes:
-        return json.dumps({"smoothing": self.smoothing}).encode()
+        with unlinked_file(job.resources) as file:
+            self.write(file, "model.ngm", job)
+            file.flush()
+            return _core.ModelFile.map(file.fileno())
+
+    def loaded(self, purpose: str, per_ngram: int, job: Job) -> _core.BackoffTable:
+        """The table in memory, for work that takes so many bytes for each n-gram in all."""
+        table, remedy = self.table, "train a smaller model with prune"
+        needed = footprint.of_table(table.sizes, per_ngram)
+        if isinstance(table, _core.BackoffTable):
+            job.resources.require(needed, purpose, remedy)
+            return table
+        job.resources.require(max(needed, table.bytes_to_load), purpose, remedy)
+        return table.load(job)
+
+    def _notes(self) -> tuple[bytes, bytes]:
+        return json.dumps({"smoothing": self.smoothing}).encode(), self.tokenizer.to_bytes()

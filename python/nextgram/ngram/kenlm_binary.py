@@ -28,6 +28,7 @@ class KenlmBinary(NgramModel):
 
     def _write_kenlm(self, file: IO[bytes], job: Job) -> None:
         if self.store.endswith("probing"):
+            self.verify(threads=job.threads)
             self._file.write(file.write, job)
         else:
             super()._write_kenlm(file, job)

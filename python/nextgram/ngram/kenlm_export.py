@@ -4,6 +4,7 @@ from typing import IO
 
 from nextgram import _core
 from nextgram.errors import warn
+from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft, warn_of_lost_tokenizer
 from nextgram.ngram.smoothing import check_exportable
 from nextgram.progress import Job
@@ -21,7 +22,8 @@ def write_probing(
     with_words: bool = True,
 ) -> None:
     check_exportable(draft.smoothing, _FORMAT_NAME)
-    _core.write_kenlm(draft.table, slots_per_entry, with_words, file.write, job)
+    table = draft.loaded(f"writing {_FORMAT_NAME}", footprint.PER_KENLM_ENTRY, job)
+    _core.write_kenlm(table, slots_per_entry, with_words, file.write, job)
     warn_of_lost_tokenizer(draft.tokenizer, _FORMAT_NAME)
     if (order := len(draft.table.sizes)) > _KENLM_MAX_ORDER:
         warn(

@@ -11,10 +11,12 @@ from nextgram.errors import FormatError, InputError
 from nextgram.files import StrPath, checked_path, naming_file, open_output, open_raw
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
+from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft, check_quantize, is_arpa
 from nextgram.ngram.kenlm_export import write_probing
 from nextgram.ngram.pruning import Limits, prune
 from nextgram.progress import Job, running
+from nextgram.resources import Resources
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 
@@ -112,7 +114,6 @@ class NgramModel(LanguageModel):
             max_bytes: Keep as many as fit in a .ngm file of this size.
         """
         limits = Limits(threshold, max_ngrams, max_bytes)
-        self.verify(threads=threads)
         with running(threads) as job:
             return NgramModel(prune(self._draft(job), limits, job).build(job))
 
@@ -131,41 +132,61 @@ class NgramModel(LanguageModel):
         format: Literal["ngm", "arpa", "kenlm"] | None = None,
         quantize: int | None = None,
         threads: int | None = None,
+        memory: str | int | None = None,
+        temp_dir: StrPath | None = None,
     ) -> None:
         """Write the model atomically: as ARPA if the name ends in .arpa or .lm, else as .ngm.
 
         A further .gz, .bz2, .xz or .zst compresses it. `quantize` rounds each value to that many
         bits, from 2 to 16, and packs the file: with 8, it is under half the size. `format`
         overrides the name; "kenlm" is the probing file that KenLM's build_binary writes.
+        `memory` and `temp_dir` are as for `train`.
         """
         path = checked_path(path)
         if format not in (None, "ngm", "arpa", "kenlm"):
             raise InputError(f'format must be "ngm", "arpa" or "kenlm", not {format!r}')
         if format == "kenlm" and quantize is not None:
             raise InputError("a KenLM probing file has no quantised form; save as .ngm")
-        with running(threads) as job, open_output(path, threads=job.threads) as file:
+        resources = Resources(memory, temp_dir, output=path)
+        with running(threads, resources) as job, open_output(path, threads=job.threads) as file:
             if format == "kenlm":
-                self.verify(threads=job.threads)
                 self._write_kenlm(file, job)
             else:
                 self.write(file, f"model.{format}" if format else path, job, quantize)
 
     def write(self, file: IO[bytes], path: str, job: Job, quantize: int | None = None) -> None:
         """Write the format that `path` names to an open file."""
-        self.verify(threads=job.threads)
         if check_quantize(quantize, path) or is_arpa(path):
             self._draft(job).write(file, path, job, quantize)
         else:
             self._write_ngm(file, job)
 
     def _write_ngm(self, file: IO[bytes], job: Job) -> None:
+        self._verify_in_passing(job)
         self._file.write(file.write, job)
 
     def _write_kenlm(self, file: IO[bytes], job: Job) -> None:
         write_probing(self._draft(job), file, job)
 
     def _draft(self, job: Job) -> Draft:
-        return Draft(self._file.to_table(job), self.tokenizer, self._smoothing)
+        """Verified. A mapped file counts against the budget while it is copied."""
+        file = self._file
+        needed = footprint.of_table(file.sizes) + footprint.of_image(file.sizes)
+        self._verify_in_passing(job)
+        if isinstance(file, _core.KenlmFile):
+            job.resources.require(needed, "listing a KenLM binary")
+        elif needed > job.resources.room:
+            from nextgram.ngram.spilling.conversion import spill_model
+
+            return Draft(spill_model(file, job), self.tokenizer, self._smoothing)
+        return Draft(file.to_table(job), self.tokenizer, self._smoothing)
+
+    def _verify_in_passing(self, job: Job) -> None:
+        """`verify`, without keeping a file resident that is too large for the budget."""
+        if isinstance(self._file, _core.KenlmFile) or self.nbytes < job.resources.room // 2:
+            return self.verify(threads=job.threads)
+        with naming_file(self._path or "the model"):
+            self._file.verify_and_release(job)
 
     def description(self) -> dict[str, object]:
         return {

@@ -2,6 +2,7 @@
 
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, check_number
+from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.smoothing import check_backs_off
 from nextgram.progress import Job
@@ -25,7 +26,7 @@ def prune(draft: Draft, limits: Limits, job: Job) -> Draft:
     words = draft.table.sizes[0]
     if limits.ngrams is not None and limits.ngrams < words:
         raise _too_small(f"{limits.ngrams:,} n-grams", f"{words:,}")
-    pruner = _core.EntropyPruner(draft.table, job)
+    pruner = _core.EntropyPruner(draft.loaded("pruning", footprint.PER_PRUNED, job), job)
     size = pruner.count_worth(limits.threshold)
     size = min(size, limits.ngrams or size)
 

@@ -1,12 +1,18 @@
 """The smoothers by name, with their options."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer, check_number, warn
 
 DEFAULT_SMOOTHING = "modified-kneser-ney"
+
+CUTOFF_WARNING = (
+    "the counts lack some n-grams, as after a cut-off; their occurrences are trained as pruned "
+    "n-grams that were seen once each"
+)
 
 # Far smaller values of an option would round a probability to zero.
 _SMALLEST_OPTION = 1e-12
@@ -41,7 +47,7 @@ METHODS = {
     "katz": Method(_core.Katz, fallback="0.5"),
     "kneser-ney": Method(_core.KneserNey, _DISCOUNT, fallback="0.5"),
     "modified-kneser-ney": Method(
-        lambda: _core.ModifiedKneserNey((0.5, 1, 1.5)), fallback="0.5, 1 and 1.5"
+        partial(_core.ModifiedKneserNey, (0.5, 1, 1.5)), fallback="0.5, 1 and 1.5"
     ),
     "stupid-backoff": Method(
         _core.StupidBackoff,
@@ -91,17 +97,27 @@ class Smoothing:
         if len(self.prune) > order:
             raise InputError(f"prune has {len(self.prune)} thresholds, but the order is {order}")
 
+    def settings(self) -> list[object]:
+        return [self.name, self.prune, self._arguments]
+
+    def make_smoother(self) -> _core.Smoother:
+        return self._method.make(*self._arguments)
+
     def estimate(self, counts: _core.CountTable, job: _core.Job) -> _core.BackoffTable:
         self.check_order(len(counts.sizes))
-        smoother = self._method.make(*self._arguments)
+        smoother = self.make_smoother()
         table = _core.estimate(counts, smoother, self.prune, job)
+        self.report(smoother)
+        return table
+
+    def report(self, smoother: _core.Smoother) -> None:
+        """Gets a smoother that has been prepared for every order."""
         if orders := smoother.fallback_orders:
             warn(
                 f"the counts of order {', '.join(map(str, orders))} give no discounts for "
                 f"{self.name}, so the fallback of {self._method.fallback} is used there; this is "
                 "usual for a small or repetitive corpus, and for characters"
             )
-        return table
 
 
 def _checked_thresholds(prune: Iterable[int] | None) -> list[int]:

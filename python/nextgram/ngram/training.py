@@ -8,16 +8,20 @@ from typing import IO, TYPE_CHECKING
 from nextgram import _core
 from nextgram.errors import check_integer
 from nextgram.files import StrPath, checked_path, compression_of, open_output
+from nextgram.ngram.count_draft import CountDraft
 from nextgram.ngram.count_sources import Source, counts_of
 from nextgram.ngram.counts import Counts
 from nextgram.ngram.draft import Draft, is_arpa
 from nextgram.ngram.model import NgramModel, map_model
 from nextgram.ngram.smoothing import DEFAULT_SMOOTHING, Smoothing, check_exportable
 from nextgram.progress import Job, running
+from nextgram.resources import Resources
 from nextgram.text.token_stream import TokenOptions, files_read
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from nextgram.tasks import Executor
 
 
 def train(
@@ -31,9 +35,15 @@ def train(
     prune: Iterable[int] | None = None,
     output: StrPath | None = None,
     threads: int | None = None,
+    memory: str | int | None = None,
+    temp_dir: StrPath | None = None,
+    work_dir: StrPath | None = None,
+    executor: "Executor | None" = None,
     **options: "Unpack[TokenOptions]",
 ) -> NgramModel:
     """Estimate an n-gram model: by default, the one that KenLM's lmplz gives.
+
+    The result is the same, byte for byte, for any `threads`, `memory` and `executor`.
 
     Args:
         corpus: A path, an iterable of texts, a `Corpus`, or `Counts`.
@@ -48,15 +58,21 @@ def train(
             `[0, 0, 1]`. The last threshold repeats.
         output: A file to write, as `save` would. A .ngm file is streamed and comes back mapped,
             which takes less memory than training and then saving.
-        threads: How many to use; by default, one per core. The result is the same for any number.
+        threads: How many to use; by default, one per core.
+        memory: The most that the process may use, such as "2G"; by default, half of what is
+            available. Work that does not fit goes through temporary files.
+        temp_dir: Where those go. By default, beside `output` or in the system's folder for them.
+        work_dir: Where unfinished work stays, so that the same call resumes it after a kill.
+        executor: A `concurrent.futures` executor or a Dask `Client`, whose workers see the same
+            files. `memory` then bounds each of their processes.
         **options: `tokenizer`, `lowercase` and `normalize`, as for `Tokenizer`; and `min_count`,
             `max_vocab` or a fixed `vocab`, which turn the other tokens into `<unk>`.
     """
     method = Smoothing(smoothing, prune, k=k, discount=discount, alpha=alpha)
-    with running(threads) as job:
-        if output is None:
+    path = None if output is None else checked_path(output)
+    with running(threads, Resources(memory, temp_dir, work_dir, executor, path)) as job:
+        if path is None:
             return NgramModel(estimate(corpus, order, options, method, job).build(job))
-        path = checked_path(output)
         with open_model_output(path, corpus, options, method, job) as file:
             draft = estimate(corpus, order, options, method, job)
             draft.write(file, path, job)
@@ -76,7 +92,7 @@ def open_model_output(
 
 
 def estimate(
-    source: Source,
+    source: "Source | CountDraft",
     order: int | None,
     options: TokenOptions,
     smoothing: Smoothing,
@@ -84,4 +100,4 @@ def estimate(
 ) -> Draft:
     if order is not None:
         smoothing.check_order(check_integer("order", order, 1, _core.MAX_ORDER))
-    return counts_of(source, order, options, job)._estimate(smoothing, job)
+    return counts_of(source, order, options, smoothing, job).estimate(order, smoothing, job)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import closing
+from copy import copy
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -43,6 +44,7 @@ class Corpus:
 
     # Set by `read_in_pieces`, which joins the fragments that plain files then come in.
     fragments_lines = False
+    _stretches: Sequence[tuple[str, Span | None]] = ()
 
     def __init__(
         self,
@@ -91,31 +93,41 @@ class Corpus:
         named = self.format or FORMAT_BY_SUFFIX.get(format_suffix(path))
         return named or ("text" if self.field is None else None)
 
+    def options(self) -> list[str | None]:
+        return [self.field, self.unit, self.format, self.encoding, self.errors]
+
+    def within(self, stretches: Sequence[tuple[str, Span | None]]) -> "Corpus":
+        """Only some of the files, or spans of them, as `cut_into_spans` gives them."""
+        part = copy(self)
+        part.paths = part.given = list(dict.fromkeys(path for path, _ in stretches))
+        part._stretches = stretches
+        return part
+
     def blocks(self, progress: Progress, with_fields: bool = False) -> Iterator[Block]:
         """Stream the texts. A record without one is an error."""
         for path in self.paths:  # a slip in the last name should not wait for the other files
             check_exists(path)
-        for path in self.paths:
+        for path, span in self._stretches or [(path, None) for path in self.paths]:
             if self.format_of(path) == "text":
                 in_fragments = self.fragments_lines and self.unit == "file"
                 read = read_whole_in_fragments if in_fragments else READERS[self.unit]
-                yield from read(self.open(path, progress)[1], input_name(path))
+                yield from read(self.open(path, progress, span)[1], input_name(path))
                 continue
-            for records in self.records(path, progress, with_fields):
+            for records in self.records(path, progress, with_fields, span):
                 block = records.as_block()
                 for index, problem in records.problems.items():
                     raise InputError(f"{block.where(index)}: {problem.cause}")
                 yield block
 
     def records(
-        self, path: str, progress: Progress, with_fields: bool = False
+        self, path: str, progress: Progress, with_fields: bool = False, span: Span | None = None
     ) -> Iterator["Records"]:
         """Stream the records of one of the files, bad ones included."""
         if self.format_of(path) == "parquet":
             from nextgram.text.parquet import read_parquet
 
             return read_parquet(path, self.text_field, with_fields, progress)
-        format, chunks = self.open(path, progress)
+        format, chunks = self.open(path, progress, span)
         if format == "jsonl":
             from nextgram.text.json_lines import read_json_lines
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer, warn
 from nextgram.files import StrPath, checked_path, input_name
 from nextgram.progress import Job
-from nextgram.text.corpus import CorpusLike, paths_of, read_blocks
+from nextgram.text.corpus import CorpusLike, paths_of
+from nextgram.text.long_texts import read_in_pieces
 from nextgram.text.tokenizer import TokenizerLike, as_tokenizer
 from nextgram.text.word_lists import read_word_list
 
@@ -52,11 +53,10 @@ class Tokenization:
             remedy = f"; pass ng.Corpus(path, {name}=...) as the corpus"
             raise InputTypeError(f"there is no option {name!r}{remedy * (name in _OF_CORPUS)}")
         self.tokenizer = as_tokenizer(tokenizer, lowercase, normalize)
-        self._min_count = check_integer("min_count", min_count, 0, _LARGEST_COUNT)
-        self._max_vocab = max_vocab
+        min_count = check_integer("min_count", min_count, 0, _LARGEST_COUNT)
         if max_vocab is not None:
-            self._max_vocab = check_integer("max_vocab", max_vocab, 1, _LARGEST_COUNT)
-        is_limited = self._min_count > 1 or max_vocab is not None
+            max_vocab = check_integer("max_vocab", max_vocab, 1, _LARGEST_COUNT)
+        is_limited = min_count > 1 or max_vocab is not None
         if vocab is not None and is_limited:
             raise InputError("a fixed vocab cannot be combined with min_count or max_vocab")
         if isinstance(vocab, str | os.PathLike):
@@ -65,24 +65,70 @@ class Tokenization:
             vocab = self.tokenizer.pieces
         elif not isinstance(vocab, Iterable | None):
             raise InputTypeError("vocab lists tokens; to limit their number, use max_vocab")
-        self._fixed = None if vocab is None else _core.Vocabulary(iter(vocab))
+        self.limits = min_count, max_vocab, None if vocab is None else _core.Vocabulary(iter(vocab))
+
+    def digest(self) -> str:
+        """Differs if the same corpus could give other ids."""
+        from hashlib import sha256
+
+        *numbers, fixed = self.limits
+        return sha256(
+            ascii([self.tokenizer.to_bytes(), numbers, list(fixed or ())]).encode()
+        ).hexdigest()
 
     def read(self, corpus: CorpusLike, job: Job) -> _core.TokenStream:
-        builder = _core.TokenStreamBuilder(self.tokenizer.engine, self.tokenizer._keeps_blank_texts)
-        inner_markers, first_marker = 0, ""
-        for block in read_blocks(corpus, job.progress):
-            count, index = builder.add(block.texts, job)
-            if count and not inner_markers:
-                first_marker = block.where(index)
-            inner_markers += count
-        if builder.empty:
+        encoding = Encoding(self, corpus, job)
+        while encoding.advance():
+            pass
+        return encoding.finish()
+
+
+class Markers(NamedTuple):
+    """The literal <s> and </s> inside a corpus's texts."""
+
+    number: int = 0
+    first: str = ""
+
+    @classmethod
+    def joined(cls, parts: Iterable["Markers"]) -> "Markers":
+        found = [part for part in parts if part.number]
+        return cls(sum(part.number for part in found), found[0].first) if found else cls()
+
+    def report(self, corpus: CorpusLike, has_tokens: bool) -> None:
+        """Call this once all of the corpus is read."""
+        if not has_tokens:
             raise empty_corpus_error(corpus)
-        if inner_markers:
+        if self.number:
             warn(
-                f"{inner_markers} literal <s> or </s> inside texts were trained as <unk>; "
-                f"the first is in {first_marker}"
+                f"{self.number} literal <s> or </s> inside texts were trained as <unk>; "
+                f"the first is in {self.first}"
             )
-        return builder.finish(job, self._min_count, self._max_vocab, self._fixed)
+
+
+class Encoding:
+    """A corpus on its way into `builder`, a block at a time."""
+
+    def __init__(self, tokenization: Tokenization, corpus: CorpusLike, job: Job) -> None:
+        tokenizer = tokenization.tokenizer
+        self.corpus = corpus
+        self.builder = _core.TokenStreamBuilder(tokenizer.engine, tokenizer._keeps_blank_texts)
+        self.markers = Markers()
+        self._limits = tokenization.limits
+        self._blocks = read_in_pieces(corpus, tokenizer, job.progress)
+        self._job = job
+
+    def advance(self) -> bool:
+        """Encode the next block, if there is one."""
+        if (block := next(self._blocks, None)) is None:
+            return False
+        number, index = self.builder.add(block.texts, self._job, block.is_open)
+        if number:
+            self.markers = Markers.joined([self.markers, Markers(number, block.where(index))])
+        return True
+
+    def finish(self) -> _core.TokenStream:
+        self.markers.report(self.corpus, len(self.builder) > 0)
+        return self.builder.finish(self._job, *self._limits)
 
 
 def files_read(corpus: CorpusLike, options: TokenOptions) -> list[str]:

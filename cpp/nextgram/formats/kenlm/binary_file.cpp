@@ -26,8 +26,10 @@ class FileOf final : public BinaryFile {
   }
 
   std::span<const WordId> file_ids() const override { return words_.file_ids; }
-  void verify(Job& job) const override { const os::ReadingThrough pass(image_.bytes);
-store_->verify(job); }
+  void verify(Job& job) const override {
+    const os::ReadingThrough pass(image_.bytes);
+    store_->verify(job);
+  }
 
   BackoffTable to_table(Job& job) const override {
     check_spells_ngrams(*model_);

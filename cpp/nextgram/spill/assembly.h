@@ -1,0 +1,30 @@
+// From estimates on disk to a model's file. The bytes are those that a table in memory gives.
+#pragma once
+
+#include "nextgram/formats/model_file.h"
+#include "nextgram/spill/branches.h"
+
+namespace nextgram::spill {
+
+struct SpilledModel {
+  Pieces trie;
+  Thresholds thresholds;
+  ByOrder<uint64_t> sizes;  // after pruning
+  BackoffRule rule;
+};
+
+// Lays out one branch's blocks of the hashed trie. A split branch needs those `below` it first.
+void lay_out_branch(const SpilledModel& model, size_t index, const Branch& branch,
+                    const std::vector<size_t>& below, Job& job);
+
+// Requires every branch to be laid out.
+void assemble_model(const SpilledModel& model, const std::vector<Branch>& branches,
+                    ModelNotes notes, const ByteSink& sink, Job& job);
+
+void assemble_arpa(const SpilledModel& model, const std::vector<Branch>& branches,
+                   const ByteSink& sink, Job& job);
+
+// All of the model in memory.
+BackoffTable load_table(const SpilledModel& model, Job& job);
+
+}  // namespace nextgram::spill

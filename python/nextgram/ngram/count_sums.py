@@ -1,0 +1,158 @@
+"""Reading and summing files of counts, which are told by their content."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from nextgram import _core
+from nextgram.errors import InputError, warn
+from nextgram.files import (
+    STANDARD_STREAM,
+    Decompressed,
+    input_name,
+    naming_file,
+    open_raw,
+    regular_size,
+)
+from nextgram.ngram import footprint
+from nextgram.ngram.count_draft import CountDraft
+from nextgram.progress import Job
+from nextgram.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from nextgram.ngram.spilling.counts import CountSum
+
+
+def read_counts(paths: list[str], tokenizer: Tokenizer | None, job: Job) -> CountDraft:
+    if not paths:
+        raise InputError("there are no files of counts to read")
+    reader = _Reader(job)
+    for path in paths:
+        reader.read(path, tokenizer)
+    return reader.finish(tokenizer or Tokenizer())
+
+
+def sum_stored(files: Sequence[_core.StoredCounts], tokenizer: Tokenizer, job: Job) -> CountDraft:
+    reader = _Reader(job)
+    reader.stored += [("the counts", stored) for stored in files]
+    return reader.finish(tokenizer)
+
+
+def sum_in_memory(parts: list[CountDraft], job: Job) -> CountDraft:
+    _check_alike([(part.order, part.tokenizer) for part in parts])
+    if len(parts) == 1:
+        return parts[0]
+    tables = [part.table for part in parts if isinstance(part.table, _core.CountTable)]
+    is_whole = all(part.is_whole for part in parts)
+    return CountDraft(_core.merge_counts(tables, job), parts[0].tokenizer, is_whole)
+
+
+class _Reader:
+    """Keeps lines of text in memory for as long as they fit."""
+
+    def __init__(self, job: Job) -> None:
+        self.stored: list[tuple[str, _core.StoredCounts]] = []
+        self._job = job
+        self._lines: _core.CountTextReader | None = None
+        self._on_disk: CountSum | None = None
+
+    def read(self, path: str, tokenizer: Tokenizer | None) -> None:
+        name = input_name(path)
+        with open_raw(path) as raw, naming_file(name):
+            is_plain = path != STANDARD_STREAM and regular_size(raw)
+            if is_plain and raw.peek().startswith(_core.MAGIC):
+                stored = _core.StoredCounts.map(raw.fileno())
+            elif (file := Decompressed(raw, name)).starts_with(_core.MAGIC):
+                from nextgram.work_folder import copy_to_unlinked_file
+
+                with copy_to_unlinked_file(file, self._job.resources) as copy:
+                    stored = _core.StoredCounts.map(copy.fileno())
+            else:
+                self._lines = self._lines or _core.CountTextReader()
+                readinto = file.reporting_reader(self._job.progress)
+                return self._lines.read(readinto, self._make_room, self._job)
+            if tokenizer not in (None, own := Tokenizer.from_bytes(stored.tokenizer)):
+                raise InputError(f"{name} was counted with {own}, not {tokenizer}")
+        self.stored.append((name, stored))
+
+    def finish(self, tokenizer_of_text: Tokenizer) -> CountDraft:
+        kinds = [(len(s.sizes), Tokenizer.from_bytes(s.tokenizer)) for _, s in self.stored]
+        kinds += [(len(self._lines.rows), tokenizer_of_text)] if self._lines else []
+        _check_alike(kinds)
+        tokenizer = kinds[0][1]
+        if self._on_disk or self._memory_needed() > self._job.resources.room:
+            return self._finish_on_disk(tokenizer)
+        parts = []
+        for name, stored in self.stored:
+            with naming_file(name):
+                parts.append(CountDraft(stored.load(self._job), tokenizer, is_whole=False))
+        if self._lines:
+            table = self._lines.finish(self._job)
+            _warn_of_oddities(table.vocab, self._lines.crossing_lines)
+            parts.append(CountDraft(table, tokenizer, is_whole=False))
+        return sum_in_memory(parts, self._job)
+
+    def _memory_needed(self) -> int:
+        """A file is mapped while it is copied, and several are summed as rows."""
+        sizes = [stored.sizes for _, stored in self.stored]
+        needed = sum(footprint.of_table(each, 2 * footprint.PER_COUNT) for each in sizes)
+        if self._lines:
+            sizes.append(self._lines.rows)
+            needed += self._lines.memory_to_rank
+        if self._lines or len(sizes) > 1:
+            needed += sum(map(footprint.to_read_counts, sizes))
+        return needed
+
+    def _make_room(self) -> None:
+        assert self._lines
+        if self._on_disk or self._memory_needed() > self._job.resources.room // 2:
+            self._disk().make_room(self._lines)
+
+    def _disk(self) -> "CountSum":
+        from nextgram.ngram.spilling.counts import CountSum
+
+        self._on_disk = self._on_disk or CountSum(self._job)
+        return self._on_disk
+
+    def _finish_on_disk(self, tokenizer: Tokenizer) -> CountDraft:
+        has_text = self._lines is not None
+        if self._lines:
+            self._disk().add_text(self._lines)
+            self._lines = None
+        for name, stored in self.stored:
+            with naming_file(name):
+                self._disk().add_stored(stored)
+        table, crossing_lines = self._disk().finish()
+        if has_text:
+            _warn_of_oddities(table.vocab, crossing_lines)
+        return CountDraft(table, tokenizer, is_whole=False)
+
+
+def _check_alike(kinds: list[tuple[int, Tokenizer]]) -> None:
+    first_order, first_tokenizer = kinds[0]
+    for order, tokenizer in kinds:
+        if order != first_order:
+            raise InputError(
+                f"counts of orders {first_order} and {order} cannot be merged; count with one "
+                "order or, for text files with one order each, pass them all to load_counts"
+            )
+        if tokenizer != first_tokenizer:
+            raise InputError(
+                f"counts with different tokenizers ({first_tokenizer} and {tokenizer}) "
+                "cannot be merged; count with one"
+            )
+
+
+def _warn_of_oddities(vocab: _core.Vocabulary, crossing_lines: int) -> None:
+    if crossing_lines:
+        warn(
+            f"{crossing_lines:,} n-grams were left out, as they have <s> after their start or "
+            "</s> before their end"
+        )
+    for token in vocab:
+        try:
+            token.encode()
+        except UnicodeEncodeError:
+            return warn(
+                f"the counts hold tokens that are not UTF-8, such as {token!r}, which no text "
+                "will match; if the file has another encoding, convert it with iconv"
+            )

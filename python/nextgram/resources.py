@@ -1,0 +1,73 @@
+"""What long work may use besides threads: memory, disk and other machines."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from nextgram import _core
+from nextgram.errors import InputError
+from nextgram.memory import as_size, memory_budget
+
+if TYPE_CHECKING:
+    from nextgram.files import StrPath
+    from nextgram.tasks import Executor
+
+# For the blocks that are being read and written, and for modules that are yet to be imported.
+_RESERVE = 12 << 20
+
+
+class Resources:
+    """The arguments of the same names. Temporary files go beside `output` by default."""
+
+    def __init__(
+        self,
+        memory: str | int | None = None,
+        temp_dir: "StrPath | None" = None,
+        work_dir: "StrPath | None" = None,
+        executor: "Executor | None" = None,
+        output: str | None = None,
+    ) -> None:
+        self.memory = None if memory is None else memory_budget(memory)
+        self._held = 0 if memory is None else _core.resident_memory()
+        self.temp_dir = temp_dir
+        self.work_dir = work_dir
+        self.executor = executor
+        self.output = output
+
+    @property
+    def needs_tasks(self) -> bool:
+        """Whether even work that fits in memory must be done in partitions."""
+        return self.executor is not None or self.work_dir is not None
+
+    @cached_property
+    def room(self) -> int:
+        """How many bytes the work may add to this process."""
+        return self.room_beside(self._held)
+
+    def room_beside(self, held: int) -> int:
+        """The same for a process that already holds so many.
+
+        One that holds most of the budget cannot keep it, so there it bounds what the work adds.
+        """
+        if self.memory is None:
+            return memory_budget(None) - _RESERVE
+        return self.memory - _RESERVE - (held if held <= self.memory * 2 // 3 else 0)
+
+    def require(self, needed: int, what: str, remedy: str = "", room: int | None = None) -> None:
+        """Refuse work that cannot be split further. It may pass a default budget by a half."""
+        room = self.room if room is None else room
+        if needed > (room * 3 // 2 if self.memory is None else room):
+            raise self.refusal(
+                needed + max(self.room - room, 0) * needed // max(room, 1), what, remedy
+            )
+
+    def refusal(self, needed: int, what: str, remedy: str = "") -> InputError:
+        if self.memory is None:
+            return InputError(
+                f"{what} takes at least {as_size(needed)} of memory, and too little is available"
+                f"{remedy and '; '}{remedy}"
+            )
+        least = max(self.memory - self.room + needed, self.memory + 1)
+        return InputError(
+            f"memory={as_size(self.memory)} is too little: {what} takes at least {as_size(least)}; "
+            f"raise it{remedy and ', or '}{remedy}"
+        )
