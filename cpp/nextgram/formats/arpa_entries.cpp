@@ -1,7 +1,8 @@
 #include "nextgram/formats/arpa_entries.h"
 
-#include <charconv>
 #include <cmath>
+
+#include "nextgram/text/floats.h"
 
 namespace nextgram {
 namespace {
@@ -10,18 +11,8 @@ namespace {
 constexpr float kLargestClamped = 0.1f;
 
 [[gnu::noinline]] float parse_number(std::string_view field, uint64_t line, std::string_view what) {
-  const char* const begin = field.data() + field.starts_with('+');
-  const char* const end = field.data() + field.size();
-  float value = 0;
-  auto result = std::from_chars(begin, end, value);
-  if (result.ec == std::errc::result_out_of_range) {
-    double wide = 0;
-    result = std::from_chars(begin, end, wide);
-    value = std::abs(wide) < 1 ? 0 : std::copysign(INFINITY, wide);
-  }
-  if (result.ec != std::errc() || result.ptr != end || !(value < INFINITY)) {
-    fail_at_line(line, "expected ", what, " but found ", excerpt(field));
-  }
+  const float value = parse_float(field);
+  if (!(value < INFINITY)) fail_at_line(line, "expected ", what, " but found ", excerpt(field));
   return value;
 }
 

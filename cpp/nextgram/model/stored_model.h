@@ -60,11 +60,15 @@ class StoredModel final : public BackoffModel {
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override {
     os::note_look_ups(ids.size());
     simd::vectorised([&]<class Isa>(Isa isa) {
-      if constexpr (Isa::kIsWide && requires { typename Store::template Sweep<1, Backoff>; }) {
-        if (ids.size() >= kShortestSweep) {
-          typename Store::template Sweep<kSweepBlock + kMaxOrder, Backoff> sweep;
-          return for_blocks(ids, kSweepBlock, sweep, log10_probs, lengths,
-                            [&](IdSpan block) { sweep.score(isa, store_, sizes_.order(), block); });
+      // As one condition, Clang would look for the Sweep of a store that has none.
+      if constexpr (requires { typename Store::template Sweep<1, Backoff>; }) {
+        if constexpr (Isa::kIsWide) {
+          if (ids.size() >= kShortestSweep) {
+            typename Store::template Sweep<kSweepBlock + kMaxOrder, Backoff> sweep;
+            return for_blocks(ids, kSweepBlock, sweep, log10_probs, lengths, [&](IdSpan block) {
+              sweep.score(isa, store_, sizes_.order(), block);
+            });
+          }
         }
       }
       Window window;
