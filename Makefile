@@ -4,7 +4,7 @@ CORPUS ?= prose
 
 VENV := .venv
 TEST_VENV := .venv-test
-CPP_FILES = $(shell find cpp src -name '*.cpp' -o -name '*.h')
+CPP_FILES = $(shell find cpp src fuzz tests -name '*.cpp' -o -name '*.h')
 
 .PHONY: demo test check bench bench-quick install clean
 
@@ -41,4 +41,6 @@ install:
 	$(VENV)/bin/pip install --quiet --config-settings build-dir=build/release ".$(EXTRAS)"
 
 clean:
-	rm -rf build $(VENV) $(TEST_VENV)
+	rm -rf build $(VENV) .venv-*
+
+include slow-checks.mk

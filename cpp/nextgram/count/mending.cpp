@@ -8,17 +8,20 @@ namespace {
 
 constexpr size_t kNodesBetweenChecks = size_t{1} << 18;
 
-// Adds a row of count zero for each suffix that the trie may lack. Returns whether there were any.
-bool add_missing_suffixes(const NgramTrie& trie, const ByOrder<Column>& links, CountRows& rows,
+// Adds a row of count zero for each suffix that the trie may lack, or has with that count, which
+// `add_all` skips. Returns whether it lacks any.
+bool add_missing_suffixes(const CountTable& table, const ByOrder<Column>& links, CountRows& rows,
                           Job& job) {
+  const NgramTrie& trie = *table.trie;
   bool is_any_missing = false;
   WordId words[kMaxOrder];
   for (unsigned n = 3; n <= trie.order() && trie.size(n) > 0; ++n) {
     NgramCursor cursor(trie, n, 0);
     for (NodeIndex node = 0; node < trie.size(n); ++node) {
       if (node % kNodesBetweenChecks == 0) job.check();
-      if (links[n][node] < trie.size(n - 1)) continue;
-      is_any_missing = true;
+      const bool is_missing = links[n][node] == trie.size(n - 1);
+      if (!is_missing && table.counts[n - 1][links[n][node]] != 0) continue;
+      is_any_missing |= is_missing;
       cursor.move_to(node);
       for (unsigned k = 1; k <= n; ++k) words[k - 1] = cursor.word(k);
       for (unsigned length = 2; length < n; ++length) rows.add({words + n - length, length}, 0);
@@ -69,7 +72,7 @@ MendedCounts raise_counts(const CountTable& given, const ByOrder<Column>& links,
 MendedCounts add_and_raise(const CountTable& table, Job& job) {
   CountRows rows(table.trie->order());
   if (const auto links = all_suffix_links(*table.trie, job);
-      !add_missing_suffixes(*table.trie, links, rows, job)) {
+      !add_missing_suffixes(table, links, rows, job)) {
     return raise_counts(table, links, job);
   }
   rows.add_all(table, table.vocabulary, job);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "nextgram/base/error.h"
 #include "nextgram/base/simd.h"
 #include "nextgram/model/log_math.h"
 
@@ -18,6 +19,9 @@ struct Gathered {
     shorter.resize(nodes.size());
     for (size_t i = 0; i < nodes.size(); ++i) {
       const NodeIndex node = nodes.begin + i;
+      if (links[node] == table.trie->size(n - 1)) {
+        throw FormatError("the model is damaged: it lacks the suffix of an n-gram");
+      }
       const bool is_predicted = table.trie->words[n][node] != kBegin;
       probs[i] = is_predicted ? table.probs[n][node] : kImpossible;
       shorter[i] = is_predicted ? table.probs[n - 1][links[node]] : kImpossible;

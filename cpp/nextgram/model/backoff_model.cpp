@@ -23,7 +23,10 @@ struct Subtrees {
         if (link == 0) continue;
         model.list(link, n + 1, children);
         if (children.size() > model.sizes()[n + 1]) fail_as_unlike_header();
-        std::ranges::sort(children.begin() + first, children.end(), {}, &Continuation::word);
+        const std::span listed(children.begin() + first, children.end());
+        std::ranges::sort(listed, {}, &Continuation::word);
+        if (std::ranges::adjacent_find(listed, {}, &Continuation::word) != listed.end())
+          fail_as_unlike_header();
       }
     }
   }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace nextgram::fuzz {
+
+// A mutator for files of sections. It changes one section or the directory and then repairs the
+// checksums, so that the change reaches the code behind them. A finding is a file like any other.
+size_t mutate_container(uint8_t* data, size_t size, size_t max_size, unsigned seed);
+
+}  // namespace nextgram::fuzz

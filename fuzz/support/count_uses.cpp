@@ -1,0 +1,49 @@
+#include "input.h"
+#include "nextgram/count/count_lookup.h"
+#include "nextgram/count/count_rows.h"
+#include "nextgram/count/mending.h"
+#include "nextgram/estimate/estimator.h"
+#include "nextgram/estimate/katz.h"
+#include "nextgram/estimate/laplace.h"
+#include "nextgram/estimate/modified_kneser_ney.h"
+#include "nextgram/estimate/witten_bell.h"
+#include "nextgram/formats/count_text.h"
+#include "nextgram/text/white_space_tokenizer.h"
+#include "uses.h"
+
+namespace nextgram::fuzz {
+namespace {
+
+void look_up(const CountTable& table, Job& job) {
+  const CountLookup lookup(table, std::make_shared<WhiteSpaceTokenizer>(), job);
+  for (unsigned n = 1; n <= table.trie->order(); ++n) {
+    for (const NodeIndex node : most_frequent(table.counts[n], 3, job)) {
+      const NgramCursor cursor(*table.trie, n, node);
+      std::vector<WordId> ids;
+      for (unsigned i = 1; i <= n; ++i) ids.push_back(cursor.word(i));
+      const Text ngram = IdList(ids);
+      uint64_t count;
+      lookup.count({&ngram, 1}, &count);
+    }
+  }
+}
+
+std::unique_ptr<Smoother> smoother_of(size_t choice) {
+  if (choice % 4 == 0) return std::make_unique<Katz>();
+  if (choice % 4 == 1) return std::make_unique<WittenBell>();
+  if (choice % 4 == 2) return std::make_unique<Laplace>(1);
+  return std::make_unique<ModifiedKneserNey>(ModifiedKneserNey::Discounts{0.5, 1, 1.5});
+}
+
+}  // namespace
+
+void use_counts(const CountTable& table, size_t choice) {
+  Job job;
+  look_up(table, job);
+  allowing_refusal([&] { merge_counts(std::array{&table, &table}, job); });
+  allowing_refusal([&] { write_count_text(table, 1, table.trie->order(), [](Bytes) {}, job); });
+  const std::vector<uint64_t> prune = {0, choice / 4 % 2};
+  model_of(estimate(mend_counts(table, job).table, *smoother_of(choice), prune, job));
+}
+
+}  // namespace nextgram::fuzz

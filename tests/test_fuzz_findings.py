@@ -1,0 +1,26 @@
+"""The files with which the fuzzers once broke something."""
+
+from pathlib import Path
+
+import pytest
+
+import nextgram as ng
+
+FINDINGS = Path(__file__).parents[1] / "fuzz" / "findings"
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("missing-suffix.ngm", "lacks the suffix"), ("repeated-word.ngm", "do not match")],
+)
+def test_pruning_refuses_a_model_that_is_no_trie(name, cause):
+    lm = ng.load(FINDINGS / name)
+    with pytest.raises(ng.FormatError, match=cause):
+        lm.prune(threshold=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::nextgram.NextgramWarning")
+def test_mending_keeps_a_suffix_whose_count_is_zero():
+    lm = ng.train(ng.load_counts(FINDINGS / "suffix-of-count-zero.ngc"))
+    for word in lm.vocab:
+        assert lm.next_probs(["w0", word]).sum() == pytest.approx(1)
