@@ -1,0 +1,118 @@
+"""What an installed nextgram must do: python jobs.py [EXTRA ...] runs the main job and theirs.
+
+It needs no test library and no file, so it runs wherever a wheel can be installed.
+"""
+
+import json
+import math
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import warnings
+from importlib.resources import files
+from pathlib import Path
+
+import nextgram as ng
+
+TAGS = {
+    "DET": ["the", "a"],
+    "NOUN": ["cat", "dog", "bird", "fish"],
+    "VERB": ["sees", "likes", "hears"],
+}
+PATTERN = ["DET", "NOUN", "VERB", "DET", "NOUN"]
+CHOOSE = random.Random(0).choice
+TEXTS = [" ".join(CHOOSE(TAGS[tag]) for tag in PATTERN) for _ in range(300)]
+# The grammar makes 2 * 4 * 3 * 2 * 4 sentences of six tokens, all equally likely.
+PERPLEXITY = 192 ** (1 / 6)
+
+
+def command(*arguments):
+    program = Path(sys.executable).with_name("nextgram")
+    return subprocess.run([program, *arguments], check=True, stdout=subprocess.PIPE).stdout
+
+
+def small_network():
+    return ng.neural.train(TEXTS, "lstm", dim=16, layers=1, max_steps=80, learning_rate=0.05)
+
+
+def main_job():
+    command("train", "corpus.txt", "--order", "4", "-o", "model.ngm")
+    result = json.loads(command("eval", "model.ngm", "corpus.txt", "--json"))
+    assert math.isclose(result["perplexity"], PERPLEXITY, rel_tol=0.1)
+    lm = ng.load("model.ngm")
+    for name in "model.arpa.gz", "model.arpa.zst":
+        lm.save(name)
+        assert list(ng.load(name).score_batch(TEXTS)) == list(map(lm.score, TEXTS))
+    assert lm.predict("the cat", k=1)[0][0] in TAGS["VERB"]
+    index = ng.Index.build("corpus.txt", "corpus.ngi")
+    assert index.count("the cat") == sum(text.count("the cat") for text in TEXTS)
+    assert math.isclose(small_network().evaluate(TEXTS).perplexity, PERPLEXITY, rel_tol=0.2)
+    assert files("nextgram").joinpath("py.typed").is_file()
+
+
+def dask():
+    from distributed import Client
+
+    with Client(n_workers=1, processes=False, dashboard_address=None) as client:
+        lm = ng.train("corpus.txt", order=4, executor=client, output="dask.ngm")
+    assert lm.score(TEXTS[0]) == ng.load("model.ngm").score(TEXTS[0])
+
+
+def hf():
+    import huggingface_hub  # noqa: F401
+
+    if sys.version_info < (3, 11):
+        return  # the tokenizers library is not made for it
+    letters = {letter: i for i, letter in enumerate(sorted(set("".join(TEXTS))))}
+    model = {"type": "BPE", "vocab": letters | {"th": len(letters)}, "merges": [["t", "h"]]}
+    Path("tokenizer.json").write_text(json.dumps({"version": "1.0", "model": model}))
+    assert "th" in ng.train(TEXTS, tokenizer="hf:tokenizer.json").vocab
+
+
+def parquet():
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.table({"text": TEXTS}), "corpus.parquet")
+    assert ng.train("corpus.parquet", order=4).score("a") == ng.load("model.ngm").score("a")
+
+
+def plots():
+    command("compare", "model.ngm", "model.arpa.gz", "corpus.txt", "--html", "page.html")
+    assert "<svg" in Path("page.html").read_text(encoding="utf-8")
+
+
+def probes():
+    def block(text):
+        rows = enumerate(zip(text.split(), PATTERN, strict=True), 1)
+        return "".join(f"{i}\t{word}\t_\t{tag}\t_\t_\t0\troot\t_\t_\n" for i, (word, tag) in rows)
+
+    for name, texts in ("train", TEXTS[:200]), ("test", TEXTS[200:]):
+        Path(f"{name}.conllu").write_text("\n".join(map(block, texts)))
+    result = ng.probe(small_network(), "pos", train="train.conllu", test="test.conllu", layer=1)
+    assert result.accuracy > 0.9
+
+
+def sentencepiece():
+    from sentencepiece import SentencePieceTrainer
+
+    SentencePieceTrainer.Train(input="corpus.txt", model_prefix="sp", vocab_size=25, minloglevel=2)
+    assert "▁the" in ng.train(TEXTS, tokenizer="sentencepiece:sp.model").vocab
+
+
+EXTRAS = {job.__name__: job for job in (dask, hf, parquet, plots, probes, sentencepiece)}
+
+
+def main(extras):
+    warnings.simplefilter("ignore", ng.NextgramWarning)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        Path("corpus.txt").write_text("\n".join(TEXTS))
+        main_job()
+        for name in EXTRAS if "all" in extras else extras:
+            EXTRAS[name]()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
