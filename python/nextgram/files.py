@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, TYPE_CHECKING, Literal, TextIO, cast
 
+from nextgram import _core
 from nextgram.errors import (
     FileError,
     FormatError,
@@ -18,6 +19,7 @@ from nextgram.errors import (
     NextgramError,
 )
 from nextgram.progress import Progress
+from nextgram.write_behind import WriteBehind
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -30,6 +32,8 @@ COMPRESSIONS: tuple[Compression, ...] = ("gz", "bz2", "xz", "zst")
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 
 _BZIP2_MARKS = (b"1AY&SY", b"\x17rE8P\x90")
+# These are mapped as soon as they are written, and belong in the cache.
+_MAPPED_FORMATS = _core.MAGIC, KENLM_MAGIC
 # A stream that is silent for this long may be waiting for our answer.
 _PAUSE_SECONDS = 0.005
 
@@ -269,7 +273,7 @@ def replacing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
             with suppress(OSError):
                 os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
             # A compressor may close what it is given, so it gets a second handle.
-            with open(file.fileno(), "wb", closefd=False) as handle:
+            with io.BufferedWriter(WriteBehind(file.fileno(), _MAPPED_FORMATS)) as handle:
                 yield handle
             if durable:
                 os.fsync(file.fileno())

@@ -92,8 +92,8 @@ void write_row_run(const Folder& folder, size_t run, BackoffRows& rows, size_t v
     values[n].set(node, packed({prob, backoff}));
     return true;
   };
-  const NgramTrie trie = rows.sort_out(vocabulary_size, make_room, take, job);
-  write_run(folder, run, trie, values, spacing);
+  NgramTrie trie = rows.sort_out(vocabulary_size, make_room, take, job);
+  trim_and_write_run(folder, run, std::move(trie), std::move(values), spacing);
 }
 
 size_t add_missing_suffixes(const Pieces& trie, const std::vector<Branch>& branches, size_t runs,

@@ -117,8 +117,8 @@ uint64_t sum_batch(const Folder& folder, size_t run, size_t part, size_t batch, 
     return !crosses;
   };
   rows.rewrite(std::cref(settle), job);
-  const CountedNgrams summed = std::move(rows).sum(vocabulary_size, job);
-  write_run(folder, run, summed.trie, summed.counts, spacing);
+  auto [trie, counts] = std::move(rows).sum(vocabulary_size, job);
+  trim_and_write_run(folder, run, std::move(trie), std::move(counts), spacing);
   return crossing;
 }
 

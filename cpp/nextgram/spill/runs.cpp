@@ -28,9 +28,13 @@ struct Place {
 
 Place locate(SpillFile& run, unsigned order, const Cut& cut) {
   Place place{ByOrder<NodeIndex>(order)};
-  NodeRange among{cut[0], cut[0] + 1};
+  NodeRange among{0, run.size(words_array(1))};
   for (unsigned n = 1; n <= order; ++n) {
-    const auto word_at = [&](NodeIndex node) { return run.item(words_array(n), node); };
+    const auto word_at = [&](NodeIndex node) {
+      WordId word;
+      run.read(words_array(n), {node, node + 1}, &word);
+      return word;
+    };
     const auto nodes = std::views::iota(among.begin, among.end);
     const auto is_before = [&](NodeIndex node) { return word_at(node) < cut[n - 1]; };
     const NodeIndex node =
@@ -69,8 +73,8 @@ void write_run(const Folder& folder, size_t run, const NgramTrie& trie,
   const unsigned order = trie.order();
   for (unsigned n = 1; n <= order; ++n) {
     file.add(trie.words[n]);
-    n < order ? file.add(trie.first_child[n]) : file.add(Column());
-    file.add(values[n]);
+    n < order ? file.add(trie.first_child[n], {0, trie.size(n) + 1}) : file.add(Column());
+    file.add(values[n], {0, trie.size(n)});
   }
   Buffer<WordId> samples;
   const uint64_t ngrams = ngrams_under(trie, 1, {0, trie.size(1)});
@@ -82,13 +86,28 @@ void write_run(const Folder& folder, size_t run, const NgramTrie& trie,
   file.finish();
 }
 
+void trim_and_write_run(const Folder& folder, size_t run, NgramTrie trie, ByOrder<Column> values,
+                        uint64_t spacing) {
+  const bool has_children = trie.order() > 1;
+  NodeIndex kept = 0;
+  for (WordId word = 0; word < trie.size(1); ++word) {
+    const NodeRange children = has_children ? trie.children(1, word) : NodeRange{};
+    if (run > 0 && values[1][word] == 0 && children.empty()) continue;
+    if (has_children) trie.first_child[1].set(kept, children.begin);
+    values[1].set(kept, values[1][word]);
+    trie.words[1][kept++] = word;
+  }
+  if (has_children) trie.first_child[1].set(kept, trie.size(2));
+  trie.words[1].resize(kept);
+  write_run(folder, run, trie, values, spacing);
+}
+
 void count_run(const Folder& folder, size_t run, size_t part, NodeRange positions, unsigned order,
                uint64_t vocabulary_size, uint64_t spacing, Job& job) {
   Buffer<WordId> ids = read_ids(folder, part, {positions.begin, positions.end + order - 1});
-  const CountedNgrams counted =
-      *count_positions(ids, positions.size(), vocabulary_size, order, job);
+  auto [trie, counts] = *count_positions(ids, positions.size(), vocabulary_size, order, job);
   ids = {};
-  write_run(folder, run, counted.trie, counted.counts, spacing);
+  trim_and_write_run(folder, run, std::move(trie), std::move(counts), spacing);
 }
 
 std::vector<Cut> choose_cuts(const Folder& folder, size_t runs, unsigned order,

@@ -15,9 +15,13 @@ inline size_t values_array(unsigned n) { return words_array(n) + 2; }
 // The first n-gram of a piece.
 using Cut = std::vector<WordId>;
 
-// Every `spacing`-th n-gram in depth-first order is noted as a sample. Every word must be a 1-gram.
+// Every `spacing`-th n-gram in depth-first order is noted as a sample.
 void write_run(const Folder& folder, size_t run, const NgramTrie& trie,
                const ByOrder<Column>& values, uint64_t spacing);
+
+// The same, without the 1-grams that have no value and start nothing, unless this is the first run.
+void trim_and_write_run(const Folder& folder, size_t run, NgramTrie trie, ByOrder<Column> values,
+                        uint64_t spacing);
 
 // The run of the n-grams that start at some `positions` of a part of the corpus.
 void count_run(const Folder& folder, size_t run, size_t part, NodeRange positions, unsigned order,

@@ -3,46 +3,49 @@
 #include <cerrno>
 #include <system_error>
 
+#include "nextgram/base/simd.h"
+
 namespace nextgram::spill {
 namespace {
 
 constexpr size_t kBytesPerWrite = size_t{1} << 19;
-constexpr size_t kItemsPerBlock = size_t{1} << 14;
-
-// Calls visit(T{}) with the unsigned type of that size.
-template <class Visit>
-void with_unsigned(size_t bytes, const Visit& visit) {
-  switch (bytes) {
-    case 1:
-      return visit(uint8_t{});
-    case 2:
-      return visit(uint16_t{});
-    case 4:
-      return visit(uint32_t{});
-    default:
-      return visit(uint64_t{});
-  }
-}
+constexpr size_t kFramesPerRead = 512;
 
 }  // namespace
 
 void SpillWriter::add(const Column& column, NodeRange range, uint64_t base) {
-  uint64_t bits = 0;
-  for (NodeIndex i = range.begin; i < range.end; ++i) bits |= column[i] - base;
-  const size_t item_bytes = std::bit_ceil(divide_up(std::bit_width(bits), 8));
-  with_unsigned(bits > Column::narrow_limit ? 8 : item_bytes, [&]<class Item>(Item) {
-    begin_array(sizeof(Item));
-    Item block[kItemsPerBlock];
-    for (NodeIndex first = range.begin; first < range.end; first += kItemsPerBlock) {
-      const size_t size = std::min<uint64_t>(kItemsPerBlock, range.end - first);
-      for (size_t i = 0; i < size; ++i) block[i] = static_cast<Item>(column[first + i] - base);
-      extend(bytes_of(std::span(block, size)));
-    }
-  });
+  Buffer<Frame> frames;
+  uint64_t largest = 0;
+  uint64_t items[Frame::kItems];
+  for (NodeIndex first = range.begin; first < range.end; first += Frame::kItems) {
+    const size_t size = std::min<uint64_t>(Frame::kItems, range.end - first);
+    uint64_t least = UINT64_MAX, most = 0;
+    simd::vectorised([&](auto) {
+      for (size_t i = 0; i < size; ++i) items[i] = column[first + i] - base;
+      for (size_t i = 0; i < size; ++i) {
+        least = std::min(least, items[i]);
+        most = std::max(most, items[i]);
+      }
+    });
+    largest = std::max(largest, most);
+    frames.push_back({size_, least});
+    // Each store runs over what the next one replaces.
+    const size_t item_bytes = divide_up(std::bit_width(most - least), 8);
+    std::byte block[sizeof items];
+    for (size_t i = 0; i < size; ++i) store(block + i * item_bytes, items[i] - least);
+    append({block, size * item_bytes});
+  }
+  frames.push_back({size_, 0});
+  entries_.push_back({size_, range.size(), 0, largest});
+  append(bytes_of(frames));
 }
 
 void SpillWriter::extend(Bytes bytes) {
   entries_.back().size += bytes.size() / entries_.back().item_bytes;
+  append(bytes);
+}
+
+void SpillWriter::append(Bytes bytes) {
   size_ += bytes.size();
   if (pending_.size() + bytes.size() > kBytesPerWrite) flush();
   bytes.size() > kBytesPerWrite ? sink_(bytes) : pending_.append(bytes);
@@ -80,8 +83,6 @@ void SpillFile::read_bytes(uint64_t offset, size_t size, void* out, int origin) 
 const ArrayEntry& SpillFile::entry(size_t array) {
   if (array != known_array_) {
     read_bytes(-(array + 1) * sizeof(ArrayEntry), sizeof(ArrayEntry), &known_entry_, SEEK_END);
-    const uint64_t item_bytes = known_entry_.item_bytes;
-    if (!std::has_single_bit(item_bytes) || item_bytes > 16) fail("it is damaged");
     known_array_ = array;
   }
   return known_entry_;
@@ -95,32 +96,44 @@ uint64_t SpillFile::start_of(size_t array, NodeRange range, size_t item_bytes) {
 
 void SpillFile::read_into(size_t array, NodeRange range, Column& column, NodeIndex at,
                           uint64_t base) {
-  with_unsigned(entry(array).item_bytes, [&]<class Item>(Item) {
-    Item block[kItemsPerBlock];
-    for (NodeIndex first = range.begin; first < range.end; first += kItemsPerBlock) {
-      const size_t size = std::min<uint64_t>(kItemsPerBlock, range.end - first);
-      read(array, {first, first + size}, block);
-      for (size_t i = 0; i < size; ++i) column.set(at + i, block[i] + base);
-      at += size;
+  const uint64_t frames_start = start_of(array, range, 0), size = entry(array).size;
+  const uint64_t end = range.empty() ? 0 : divide_up(range.end, Frame::kItems);
+  Frame frames[kFramesPerRead + 1];
+  for (uint64_t first = range.begin / Frame::kItems; first < end; first += kFramesPerRead) {
+    const size_t count = std::min<uint64_t>(kFramesPerRead, end - first);
+    read_bytes(frames_start + first * sizeof(Frame), (count + 1) * sizeof(Frame), frames);
+    const uint64_t bytes = frames[count].offset - frames[0].offset;
+    if (bytes > count * Frame::kItems * sizeof(uint64_t)) fail("it is damaged");
+    packed_.resize(bytes + sizeof(uint64_t));
+    read_bytes(frames[0].offset, bytes, packed_.data());
+    for (size_t frame = 0; frame < count; ++frame) {
+      const NodeIndex start = (first + frame) * Frame::kItems;
+      const uint64_t items = std::min<uint64_t>(Frame::kItems, size - start);
+      const uint64_t item_bytes = (frames[frame + 1].offset - frames[frame].offset) / items;
+      const uint64_t mask = byte_mask(item_bytes), added = frames[frame].least + base;
+      const std::byte* const block = &packed_[frames[frame].offset - frames[0].offset];
+      const uint64_t last = std::min(items, range.end - start);
+      for (uint64_t i = std::max(range.begin, start) - start; i < last; ++i) {
+        column.set(at++, (load<uint64_t>(block + i * item_bytes) & mask) + added);
+      }
     }
-  });
+  }
 }
 
 Column SpillFile::column(size_t array) {
-  Column items(size(array), entry(array).item_bytes > 4 ? UINT64_MAX : UINT32_MAX);
+  Column items(size(array), entry(array).largest);
   read_into(array, {0, items.size()}, items, 0);
   return items;
 }
 
 uint64_t SpillFile::item(size_t array, NodeIndex index) {
-  uint64_t value = 0;
-  const size_t item_bytes = std::min(entry(array).item_bytes, uint64_t{sizeof value});
-  read_bytes(start_of(array, {index, index + 1}, item_bytes), item_bytes, &value);
-  return value;
+  Column one(1, UINT64_MAX);
+  read_into(array, {index, index + 1}, one, 0);
+  return one[0];
 }
 
 void SpillFile::copy(size_t array, const ByteSink& sink, Job& job) {
-  const auto [offset, size, item_bytes] = entry(array);
+  const auto [offset, size, item_bytes, largest] = entry(array);
   Buffer<std::byte> block;
   for (uint64_t done = 0; done < size * item_bytes; done += block.size()) {
     job.check();

@@ -28,7 +28,15 @@ struct Folder {
 struct ArrayEntry {
   uint64_t offset;
   uint64_t size;
-  uint64_t item_bytes;
+  uint64_t item_bytes;  // zero for a packed column, whose offset is that of its frames
+  uint64_t largest;     // of a packed column, or more
+};
+
+// Leads to a block of a packed column. A last one marks the end.
+struct Frame {
+  static constexpr size_t kItems = 128;
+  uint64_t offset;
+  uint64_t least;
 };
 
 class SpillWriter {
@@ -41,16 +49,18 @@ class SpillWriter {
     extend(bytes_of(items));
   }
 
-  // Adds a range of a column, each item less `base`, in as few bytes as the largest needs.
+  // Adds a range of a column, each item less `base`. It is packed, in blocks that store how far
+  // each item is above their least, in as few bytes as that takes.
   void add(const Column& column, NodeRange range, uint64_t base = 0);
   void add(const Column& column) { add(column, {0, column.size()}); }
 
-  void begin_array(size_t item_bytes) { entries_.push_back({size_, 0, item_bytes}); }
+  void begin_array(size_t item_bytes) { entries_.push_back({size_, 0, item_bytes, 0}); }
   void extend(Bytes bytes);
 
   void finish();
 
  private:
+  void append(Bytes bytes);
   void flush();
 
   ByteSink sink_;
@@ -78,7 +88,7 @@ class SpillFile {
     return items;
   }
 
-  // These take any array of unsigned integers. Each item goes to `column`, plus `base`.
+  // These require a packed column. Each item goes to `column`, plus `base`.
   void read_into(size_t array, NodeRange range, Column& column, NodeIndex at, uint64_t base = 0);
   Column column(size_t array);
   uint64_t item(size_t array, NodeIndex index);
@@ -98,6 +108,7 @@ class SpillFile {
   std::unique_ptr<std::FILE, Closer> file_;
   size_t known_array_ = SIZE_MAX;
   ArrayEntry known_entry_{};
+  Buffer<std::byte> packed_;
 };
 
 }  // namespace nextgram::spill

@@ -1,0 +1,38 @@
+"""Writing large files without filling the system's cache with them."""
+
+import io
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_KEPT = 64 << 20
+_STEP = 16 << 20
+# How far behind the writer the disk may be. Pages that it has not taken by then stay cached.
+_WINDOW = 8 * _STEP
+
+
+class WriteBehind(io.FileIO):
+    """Sends a file to the disk as it grows, and lets the system use the same memory again.
+
+    That spares other programs' cached files, and fresh memory can cost more than the disk does. A
+    file that starts with one of `kept_starts` is left in the cache, as is the start of any.
+    """
+
+    def __init__(self, descriptor: int, kept_starts: tuple[bytes, ...]) -> None:
+        super().__init__(descriptor, "wb", closefd=False)
+        self._kept_starts = kept_starts
+        self._size = 0
+        self._next_advice = _KEPT + _STEP if hasattr(os, "posix_fadvise") else None
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        if self._size == 0 and bytes(memoryview(data).cast("B")[:64]).startswith(self._kept_starts):
+            self._next_advice = None
+        size = super().write(data)
+        self._size += size
+        if self._next_advice is not None and self._size >= self._next_advice:
+            start = max(self._next_advice - _WINDOW, _KEPT)
+            os.posix_fadvise(self.fileno(), start, self._size - start, os.POSIX_FADV_DONTNEED)
+            self._next_advice = self._size + _STEP
+        return size
