@@ -1,14 +1,14 @@
 #include "nextgram/formats/arpa_writer.h"
 
-#include <charconv>
-
 #include "nextgram/formats/arpa_entries.h"
+#include "nextgram/formats/float_digits.h"
 
 namespace nextgram {
 namespace {
 
 constexpr size_t kNgramsPerTask = 32768;
-constexpr size_t kNumberBytes = 24;
+// Words are copied in steps of this many bytes, which takes no call and seldom a second step.
+constexpr size_t kCopyBytes = 64;
 
 // Short text that is copied with one store.
 struct Spelled {
@@ -59,9 +59,13 @@ class LineWriter {
         if (token.size == 0) words_.append(vocabulary[cursor.word(k)]);
         word_ends[k] = words_.size();
       }
-      char* out = text_.extend(words_.size() + 2 * kNumberBytes);
-      out = std::to_chars(out, out + kNumberBytes, table.probs[n][node]).ptr;
-      out = std::copy_n(words_.data(), words_.size(), out);
+      char* out = text_.extend(words_.size() + kCopyBytes + 2 * kFloatDigitsRoom);
+      out = write_float(out, table.probs[n][node]);
+      words_.reserve(words_.size() + kCopyBytes);
+      for (size_t at = 0; at < words_.size(); at += kCopyBytes) {
+        std::memcpy(out + at, &words_[at], kCopyBytes);
+      }
+      out += words_.size();
       if (n <= table.backoffs.order()) {
         *out++ = '\t';
         out = write_backoff(out, table.backoffs[n][node]);
@@ -80,8 +84,9 @@ class LineWriter {
     auto& [known_bits, spelled] = recent_[bits * 0x9E3779B1 >> 22];
     if (known_bits != bits) {
       known_bits = bits;
-      spelled.size =
-          std::to_chars(spelled.text, std::end(spelled.text), backoff).ptr - spelled.text;
+      char digits[kFloatDigitsRoom] = {};
+      spelled.size = write_float(digits, backoff) - digits;
+      std::memcpy(spelled.text, digits, sizeof spelled.text);
     }
     return spelled.write(out);
   }

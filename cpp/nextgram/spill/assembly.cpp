@@ -1,5 +1,7 @@
 #include "nextgram/spill/assembly.h"
 
+#include <future>
+
 #include "nextgram/formats/arpa_writer.h"
 #include "nextgram/model/hashed_writer.h"
 #include "nextgram/spill/text_parts.h"
@@ -71,9 +73,19 @@ void assemble_model(const SpilledModel& model, const std::vector<Branch>& branch
 void assemble_arpa(const SpilledModel& model, const std::vector<Branch>& branches,
                    const ByteSink& sink, Job& job) {
   const auto each_part = [&](unsigned n, const auto& write) {
+    // With threads to spare, each branch is read while the one before is written.
+    const auto when = job.threads() > 1 ? std::launch::async : std::launch::deferred;
+    std::future<ValuedNgrams> next;
     for (const Branch& branch : branches) {
-      if (branch.holds_order(n)) write(read(model, branch, n, n, job));
+      if (!branch.holds_order(n)) continue;
+      const ValuedNgrams part = next.valid() ? next.get() : ValuedNgrams{};
+      next = std::async(when, [&] {
+        Job alone;
+        return read(model, branch, n, n, alone);
+      });
+      if (part.trie) write(part);
     }
+    if (next.valid()) write(next.get());
   };
   write_arpa(load_vocabulary(model.trie.folder(), model.sizes[1]), model.sizes, each_part, sink,
              job);

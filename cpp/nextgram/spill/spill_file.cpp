@@ -11,30 +11,38 @@ namespace {
 constexpr size_t kBytesPerWrite = size_t{1} << 19;
 constexpr size_t kFramesPerRead = 512;
 
+bool is_wide(const Column& column) {
+  return column.size() > 0 &&
+         column.address(1) != static_cast<const uint32_t*>(column.address(0)) + 1;
+}
+
 }  // namespace
 
 void SpillWriter::add(const Column& column, NodeRange range, uint64_t base) {
   Buffer<Frame> frames;
   uint64_t largest = 0;
-  uint64_t items[Frame::kItems];
-  for (NodeIndex first = range.begin; first < range.end; first += Frame::kItems) {
-    const size_t size = std::min<uint64_t>(Frame::kItems, range.end - first);
-    uint64_t least = UINT64_MAX, most = 0;
-    simd::vectorised([&](auto) {
-      for (size_t i = 0; i < size; ++i) items[i] = column[first + i] - base;
+  const auto pack = [&]<class Item>(Item) {
+    for (NodeIndex first = range.begin; first < range.end; first += Frame::kItems) {
+      const size_t size = std::min<uint64_t>(Frame::kItems, range.end - first);
+      const auto* const items = static_cast<const std::byte*>(column.address(first));
+      const auto item = [items](size_t i) { return load<Item>(items + i * sizeof(Item)); };
+      Item least = item(0), most = least;
       for (size_t i = 0; i < size; ++i) {
-        least = std::min(least, items[i]);
-        most = std::max(most, items[i]);
+        least = std::min(least, item(i));
+        most = std::max(most, item(i));
       }
-    });
-    largest = std::max(largest, most);
-    frames.push_back({size_, least});
-    // Each store runs over what the next one replaces.
-    const size_t item_bytes = divide_up(std::bit_width(most - least), 8);
-    std::byte block[sizeof items];
-    for (size_t i = 0; i < size; ++i) store(block + i * item_bytes, items[i] - least);
-    append({block, size * item_bytes});
-  }
+      largest = std::max<uint64_t>(largest, most - base);
+      frames.push_back({size_, least - base});
+      // Each store runs over what the next one replaces.
+      const size_t item_bytes = divide_up(std::bit_width(most - least), 8);
+      if (pending_.size() > kBytesPerWrite) flush();
+      pending_.reserve(pending_.size() + (size + 1) * sizeof(Item));
+      std::byte* const block = pending_.extend(size * item_bytes);
+      for (size_t i = 0; i < size; ++i) store<Item>(block + i * item_bytes, item(i) - least);
+      size_ += size * item_bytes;
+    }
+  };
+  simd::vectorised([&](auto) { is_wide(column) ? pack(uint64_t{}) : pack(uint32_t{}); });
   frames.push_back({size_, 0});
   entries_.push_back({size_, range.size(), 0, largest});
   append(bytes_of(frames));
