@@ -33,6 +33,11 @@ def test_encoded_texts(texts, lm, copied):
     assert list(lm.score_batch(copied(lm.encode(texts)))) == list(lm.score_batch(texts))
 
 
+def test_start_and_advance(lm, model_path, copied):
+    for advance in (lm.advance, ng.load(model_path).advance):
+        assert copied(advance)(copied(lm.start)(), "the") == lm.advance(lm.start(), "the")
+
+
 def test_what_cannot_be_pickled_raises(lm, copied):
     with pytest.raises(TypeError, match="pickle"):
         copied(lm.tokenizer.engine)

@@ -24,6 +24,18 @@ if TYPE_CHECKING:
     from nextgram.ngram.explanation import Explanation
 
 
+class _Stepper(_core.Stepper):
+    """Owns a model's `start` and `advance`, and pickles as that model."""
+
+    model_parts: tuple[Any, ...]  # the model itself would make a cycle, which delays unmapping
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind, *parts = self.model_parts
+        model = kind.__new__(kind)
+        model._attach(*parts)
+        return getattr, (model, "_stepper")
+
+
 class NgramModel(LanguageModel):
     """An n-gram model of fixed order, from `train` or `load`. Immutable and thread-safe."""
 
@@ -43,8 +55,9 @@ class NgramModel(LanguageModel):
     ) -> None:
         super().__init__(file.vocab, tokenizer, file.scorer)
         self._file = file
-        self._stepper = _core.Stepper(file.scorer, file.fingerprint)
+        self._stepper = _Stepper(file.scorer, file.fingerprint)
         self._path = None if path is None else os.path.realpath(path)
+        self._stepper.model_parts = type(self), file, tokenizer, smoothing, self._path
         self._smoothing = smoothing
         if self._smoothing == "stupid-backoff":
             self._not_normalised = (
