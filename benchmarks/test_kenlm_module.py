@@ -1,9 +1,9 @@
 """`nextgram.kenlm` and KenLM's commands, against the real ones on KenLM's probing model."""
 
-import kenlm
 import numpy as np
 import pytest
 
+import kenlm
 import nextgram as ng
 
 from .agreement import assert_same_arpa, assert_same_scores

@@ -12,7 +12,7 @@ from pathlib import Path
 
 DATA = Path(__file__).parent / "kenlm" / "data"
 RECORD = Path(__file__).parent / "kenlm" / "runs.json.xz"
-MODELS = sorted(path.name for pattern in ("*.arpa",) for path in DATA.glob(pattern))
+MODELS = sorted(path.name for pattern in ("*.arpa", "*.bin") for path in DATA.glob(pattern))
 
 _TRAIN = (DATA / "train.txt").read_bytes()
 _ODD_LINES = b"\n \t\nthe\0cat\rsat \r\nthe\vcat \f\n\f\ncaf\xe9 <unk>s a<s> <S>\n\n"

@@ -63,6 +63,13 @@ def test_files(run, tmp_path):
     assert native.score("the cat") == ng.load(tmp_path / "model").score("the cat")
 
 
+def test_a_long_line(run):
+    text = b"the\vcat sat\0on " * 40_000 + b"\n\n"
+    result = run("lmplz", "-o", 2, "--discount_fallback", stdin=text)
+    assert "Unigram tokens 120000 types 6\n" in result.stderr
+    assert "ngram 2=6\n" in result.stdout
+
+
 def test_a_failure_says_why_and_leaves_no_file(run, tmp_path):
     flags = ["lmplz", "-o", 3, "--arpa", tmp_path / "model.arpa"]
     assert "--discount_fallback" in run(*flags, stdin=TEXTS["repeated"], status=1).stderr

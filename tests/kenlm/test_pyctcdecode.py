@@ -4,8 +4,6 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 import nextgram as ng
 from kenlm_runs import DATA
 
@@ -47,9 +45,8 @@ def decode(module, *paths):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-@pytest.mark.parametrize("name", ["pruned"])
-def test_the_same_transcripts_and_scores(name, tmp_path):
-    files = [DATA / f"{name}.{kind}" for kind in ("arpa",)]
+def test_the_same_transcripts_and_scores(tmp_path):
+    files = [DATA / f"pruned.{kind}" for kind in ("arpa", "probing.bin", "quantised-trie.bin")]
     ng.load(files[0]).save(tmp_path / "model.ngm")
     *real, without_model = decode("real", *files, "")
     *ours, native = decode("ours", *files, tmp_path / "model.ngm")

@@ -145,7 +145,7 @@ def _hidden_options(command: Command) -> Command:
 )
 @_hidden_options
 @threads_option
-def lmplz(threads: int | None, **flags: Any) -> None:
+def lmplz(memory: int | None, temp_dir: str | None, threads: int | None, **flags: Any) -> None:
     """Estimate a model as KenLM's lmplz does.
 
     \b
@@ -160,7 +160,7 @@ def lmplz(threads: int | None, **flags: Any) -> None:
     options = Options(**flags)
     if options.vocab_pad and not options.interpolate_unigrams:
         raise click.UsageError("--vocab_pad needs --interpolate_unigrams to be on")
-    memory = options.memory and max(options.memory, SMALLEST_BUDGET)
-    with running(threads, Resources(memory or None, options.temp_dir, output=options.arpa)) as job:
+    memory = None if memory is None else max(memory, SMALLEST_BUDGET)
+    with running(threads, Resources(memory, temp_dir, output=options.arpa)) as job:
         statistics = lmplz(options, job)
     click.echo(statistics, err=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import IO, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 from nextgram import _core
 from nextgram.errors import InputError, warn
@@ -32,8 +32,6 @@ class Options(NamedTuple):
     vocab_pad: int
     skip_symbols: bool
     verbose_header: bool
-    memory: int | None
-    temp_dir: str | None
 
 
 def lmplz(options: Options, job: Job) -> str:
@@ -81,6 +79,12 @@ class _Text(Corpus):
             yield first_line, _SYMBOL.sub(b" ", chunk) if found else chunk
 
 
+class _Splitter(_core.LmplzTokenizer):
+    def split(self, text: Any, /) -> list[str]:
+        """This only tries where to cut a long line, so its tokens must not be counted."""
+        return _core.LmplzTokenizer().split(text)
+
+
 class _Tokenizer(Tokenizer):
     """A model records it as the default one, which is how KenLM splits what it scores."""
 
@@ -88,7 +92,7 @@ class _Tokenizer(Tokenizer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.engine = self.splitter = _core.LmplzTokenizer()
+        self.engine = self.splitter = _Splitter()
 
 
 class _Smoothing(Smoothing):

@@ -27,9 +27,9 @@ def query(
     refuse_overwriting(STANDARD_STREAM, [path, STANDARD_STREAM])
     lm = open_model(path, lazily, job)
     ids = _printed_ids(lm, path) if "word" in levels else []
-    printer = _core.Query(
-        lm._scorer, with_markers, "word" in levels, "sentence" in levels, True, ids
-    )
+    is_trie = isinstance(lm._file, _core.KenlmFile) and lm.store.endswith("trie")
+    printed = "word" in levels, "sentence" in levels
+    printer = _core.Query(lm._scorer, with_markers, *printed, not is_trie, ids)
     output = sys.stdout.buffer
     for lines in map(_core.Texts.lines, sys.stdin.buffer) if by_line else _blocks(job):
         if output.isatty():
@@ -48,6 +48,8 @@ def _blocks(job: Job) -> Iterator[_core.Texts]:
 
 def _printed_ids(lm: NgramModel, path: str) -> list[int]:
     """KenLM's id for each of the model's. None are listed if they are the same."""
+    if isinstance(lm._file, _core.KenlmFile):
+        return lm._file.kenlm_ids
     if lm.path is not None or lm.smoothing is not None or not os.path.isfile(path):
         return []
     # KenLM numbers an ARPA file's words in the order of its 1-grams, after <unk>.
