@@ -55,7 +55,7 @@ sanitize-threads:
 	  .venv-tsan/bin/$(SANITIZED_PYTEST) -k "$(THREADED)" $(TESTS)
 
 comma := ,
-THREADED ?= thread or executor or worker or concurrent or cancel
+THREADED ?= thread or executor or worker or concurrent or cancel or spilling
 
 test-engine: $(TOOLS)
 	$(call build-engine,engine,-DCMAKE_BUILD_TYPE=Release -DNEXTGRAM_TESTS=ON)

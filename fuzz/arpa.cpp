@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
     std::vector<std::string> warnings;
     const auto model = fuzz::model_of(read_arpa(fuzz::source_of({data, size}), warnings, job));
     fuzz::query_model(model);
-    fuzz::convert_model(*model, size);
+    fuzz::convert(*model, size);
   });
   return 0;
 }

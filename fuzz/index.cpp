@@ -81,6 +81,17 @@ void scan(const Index& index, const Lexicon& lexicon, Job& job) {
   std::move(scan).finish(job);
 }
 
+// What adding documents does with the words of the catalog.
+void add_to(const Image& catalog) {
+  Job job;
+  WordList words;
+  words.append(catalog);
+  const auto more = sound_lexicon();
+  words.place(more->vocabulary(), kSoundWords, [](Bytes) {}, job);
+  write_catalog(words, "tokenizer", "", 1 << 20, [](Bytes) {}, job);
+  words.load(job);
+}
+
 }  // namespace
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
@@ -105,6 +116,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
       const Catalog catalog(image);
       fuzz::touch(catalog.sources());
       lexicon = catalog.lexicon();
+      if (lexicon && lexicon->is_learned()) fuzz::allowing_refusal([&] { add_to(image); });
     }
     Job job;
     const auto index = std::make_shared<const Index>(shards);

@@ -1,6 +1,7 @@
-// Binary files of counts.
+// Binary files of counts, read in batches as over a memory budget, and whole.
 #include "nextgram/base/checksum.h"
 #include "nextgram/formats/count_file.h"
+#include "nextgram/spill/count_input.h"
 #include "support/container_mutator.h"
 #include "support/input.h"
 #include "support/uses.h"
@@ -13,6 +14,11 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
+  fuzz::allowing_refusal([&] {
+    Job job;
+    const StoredCounts stored(fuzz::image_of({data, size}));
+    spill::CountPartWriter(fuzz::kNullFolder, 0).write_all(stored, 50, [] {}, job);
+  });
   fuzz::allowing_refusal([&] {
     Job job;
     const CountFile file = read_count_file(fuzz::image_of({data, size}), job);

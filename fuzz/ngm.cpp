@@ -18,7 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::byte* data, size_t size) {
   fuzz::allowing_refusal([&] {
     const ModelFile file(fuzz::image_of({data, size}));
     fuzz::query_model(file.model());
-    fuzz::convert_model(*file.model(), choice);
+    fuzz::convert(*file.model(), choice);
   });
   return 0;
 }

@@ -11,6 +11,7 @@ import numpy as np
 
 import nextgram as ng
 
+KENLM_FILES = Path(__file__).parents[1] / "tests" / "kenlm" / "data"
 # What other toolkits write: a preamble, no <unk>, a missing prefix, and odd numbers and line ends.
 FOREIGN_ARPA = (
     "a comment\r\n\\data\\\r\nngram 1=4\r\nngram  2 = 1\r\nngram 3=1\r\n\r\n\\1-grams:\r\n"
@@ -71,6 +72,9 @@ def main(root: Path) -> None:
     warnings.simplefilter("ignore", ng.NextgramWarning)
     write_ngrams(folders)
     write_indexes(folders["index"])
+    for file in KENLM_FILES.glob("*.bin"):
+        if file.stat().st_size < 20_000:
+            shutil.copy(file, folders["kenlm"])
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include "nextgram/formats/model_file.h"
 #include "nextgram/predict/backoff_predictor.h"
 #include "nextgram/predict/text_predictor.h"
+#include "nextgram/spill/conversion.h"
 #include "nextgram/text/white_space_tokenizer.h"
 #include "uses.h"
 
@@ -20,7 +21,7 @@ std::vector<WordId> walks(const BackoffModel& model) {
   Buffer<Continuation> next;
   for (WordId first = 0; first < std::min(words, kSampledWords); ++first) {
     ids.insert(ids.end(), {first % 2 ? kOpenWithBegin : kOpenWithNothing, first});
-    Link link = model.unigram(first).children;
+    Link link = model.listing() == Listing::kByContext ? model.unigram(first).children : 0;
     for (unsigned n = 2; n <= model.order() && link != 0; ++n) {
       next.clear();
       model.list(link, n, next);
@@ -29,6 +30,8 @@ std::vector<WordId> walks(const BackoffModel& model) {
       ids.push_back(next[first % next.size()].word);
       link = next[first % next.size()].node.children;
     }
+    // Frequent words, which may well continue it in a store that cannot list.
+    for (WordId i = 0; i < 4; ++i) ids.push_back((3 + (first >> i) % 4) % words);
     ids.push_back(words - 1 - first);
   }
   return ids;
@@ -101,9 +104,14 @@ void query_model(const std::shared_ptr<const BackoffModel>& model) {
   allowing_refusal([&] { predict(scorer, model, job); });
 }
 
-void convert_model(const BackoffModel& model, size_t choice) {
+void convert(const BackoffModel& model, size_t choice) {
   Job job;
-  const BackoffTable table = to_table(model, job);
+  if (choice / 4 % 4 == 0) spill::write_model_pieces(kNullFolder, model, 50, [] {}, job);
+  convert(to_table(model, job), choice);
+}
+
+void convert(const BackoffTable& table, size_t choice) {
+  Job job;
   if (choice % 4 == 0) write_arpa(table, [](Bytes bytes) { touch(chars_of(bytes)); }, job);
   if (choice % 4 == 1) model_of(table);
   if (choice % 4 == 2) model_of(table, 4);

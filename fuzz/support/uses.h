@@ -6,8 +6,12 @@
 
 #include "nextgram/count/count_table.h"
 #include "nextgram/model/backoff_model.h"
+#include "nextgram/spill/spill_file.h"
 
 namespace nextgram::fuzz {
+
+// It drops what is written to it.
+inline const spill::Folder kNullFolder{"", [](const std::string&) { return [](Bytes) {}; }};
 
 // Makes the kernels use the variant of vector instructions that `choice` picks.
 void choose_variant(size_t choice);
@@ -18,8 +22,11 @@ std::string sample_text(const Vocabulary& vocabulary);
 // Scores, lists and predicts.
 void query_model(const std::shared_ptr<const BackoffModel>& model);
 
-// Copies the model out of its store, and then writes or prunes it, as `choice` picks.
-void convert_model(const BackoffModel& model, size_t choice);
+// Writes or prunes a model, as `choice` picks.
+void convert(const BackoffTable& table, size_t choice);
+
+// Copies the model out of its store first, whole and as for a conversion on disk.
+void convert(const BackoffModel& model, size_t choice);
 
 // A table as a model file, opened.
 std::shared_ptr<const BackoffModel> model_of(const BackoffTable& table,

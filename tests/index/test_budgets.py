@@ -81,6 +81,7 @@ def write_skewed(kind, path):
 
 
 @linux_only
+@pytest.mark.limits_memory
 @pytest.mark.parametrize("kind", ["one word", "one line", "short lines", "distinct words", "ids"])
 def test_memory_bounds_the_process(tmp_path, kind):
     if kind == "ids":

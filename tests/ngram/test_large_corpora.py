@@ -17,7 +17,10 @@ import pytest
 import nextgram as ng
 from nextgram.work_folder import WorkFolder
 
-pytestmark = pytest.mark.filterwarnings("ignore::nextgram.NextgramWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::nextgram.NextgramWarning"),
+    pytest.mark.limits_memory,
+]
 
 BUDGET = "96M"
 COMMAND = [sys.executable, "-m", "nextgram"]

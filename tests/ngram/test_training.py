@@ -120,6 +120,7 @@ def test_bad_options_leave_no_file(tmp_path, options, error):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.limits_memory
 def test_a_small_corpus_takes_little_memory(ptb, tmp_path):
     (tmp_path / "text").write_text("\n".join(ptb["valid"][:1000]))
 

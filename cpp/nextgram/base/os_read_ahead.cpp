@@ -50,7 +50,7 @@ void use_huge_pages(Bytes bytes) {
 #ifdef __linux__
   advise(bytes, MADV_HUGEPAGE);
 #endif
-#ifdef MADV_PAGEOUT
+#if defined(__linux__) && defined(MADV_PAGEOUT)
   // The single pages read so far would keep the huge pages around them from ever being used.
   std::vector<unsigned char> cached(kHugePage / sysconf(_SC_PAGESIZE));
   for (size_t at = 0; at + kHugePage <= bytes.size(); at += kHugePage) {

@@ -9,7 +9,7 @@ void add_to_suffixes(Column& totals, const Column& links, Job& job, const Amount
   constexpr size_t kAhead = 32;
   for (NodeIndex node = 0; node < links.size(); ++node) {
     if (node % (1 << 16) == 0) job.check();
-    prefetch(totals.address(links[std::min(node + kAhead, links.size() - 1)]));
+    prefetch(totals.address(links[std::min<NodeIndex>(node + kAhead, links.size() - 1)]));
     totals.add(links[node], amount(node));
   }
 }

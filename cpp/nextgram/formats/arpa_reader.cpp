@@ -152,7 +152,8 @@ class ArpaReader {
     while (!lines.empty()) {
       const size_t size = std::min(lines.text.find('\n', kBytesPerTask), lines.text.size()) + 1;
       const Lines taken = lines.take_bytes(size);
-      const uint64_t most = std::min(lines.first_number - taken.first_number, size / (2 * n + 2));
+      const uint64_t most =
+          std::min<uint64_t>(lines.first_number - taken.first_number, size / (2 * n + 2));
       pieces.push_back({taken, rows_.make_room(n, most + 1)});
     }
     return pieces;

@@ -81,7 +81,7 @@ size_t Shard::document_at(size_t position) const {
   position = std::min(position, text().size() - 1);
   const size_t separators = separator_counts_[position / kRun] +
                             text().count_separators(position - position % kRun, position + 1);
-  return std::min(separators - 1, header_.documents);
+  return std::min<size_t>(separators - 1, header_.documents);
 }
 
 size_t Shard::start_of(size_t document) const {
@@ -101,8 +101,8 @@ size_t Shard::first_document_from(uint64_t record) const {
 }
 
 std::string_view Shard::metadata(size_t document) const {
-  const size_t end = std::min(metadata_offsets_[document + 1], metadata_.size());
-  const size_t begin = std::min(metadata_offsets_[document], end);
+  const size_t end = std::min<size_t>(metadata_offsets_[document + 1], metadata_.size());
+  const size_t begin = std::min<size_t>(metadata_offsets_[document], end);
   return metadata_.substr(begin, end - begin);
 }
 

@@ -38,7 +38,7 @@ void write_words(const ForEachWord& for_each_word, ContainerWriter& writer) {
 void WordList::append(Image mapped) {
   Container file(std::move(mapped));
   size_ += starts_in(file).size() - 1;
-  os::release_pages(file.image().bytes);
+  file.image().release();
   files_.push_back(std::move(file));
 }
 
@@ -59,10 +59,10 @@ void WordList::for_each_batch(Job& job, const std::function<void(WordId, Batch)>
       visit(std::exchange(id, id + count), {batch.data(), count});
       if (touched < kBytesPerRelease) continue;
       touched = 0;
-      os::release_pages(file.image().bytes);
+      file.image().release();
       job.check();
     }
-    os::release_pages(file.image().bytes);
+    file.image().release();
   }
 }
 

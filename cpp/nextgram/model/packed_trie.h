@@ -196,8 +196,8 @@ class PackedTrie::Level {
     const uint64_t many_before = sum_at(frame + 32 + kSumBytes) + std::popcount(many_flags);
     const std::byte* const excess =
         arrays_.excess.data() +
-        std::min(many_before * kSumBytes,
-                 arrays_.excess.size() - 2 * kSumBytes - PackedLayout::kPadding);
+        std::min<size_t>(many_before * kSumBytes,
+                         arrays_.excess.size() - 2 * kSumBytes - PackedLayout::kPadding);
     return {counted + sum_at(excess),
             counted + own + sum_at(excess + (own == PackedLayout::kMany) * kSumBytes)};
   }

@@ -55,6 +55,9 @@ class PieceCopier {
     children.clear();
     model_.list(ngram.node.children, n + 1, children);
     std::ranges::sort(children, {}, &Continuation::word);
+    if (std::ranges::adjacent_find(children, {}, &Continuation::word) != children.end()) {
+      fail_as_unlike_header();
+    }
     for (const Continuation& child : children) add(n + 1, child);
   }
 

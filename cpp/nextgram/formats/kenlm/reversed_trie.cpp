@@ -90,7 +90,7 @@ void ReversedTrie::verify(Job& job) const {
       bool is_sound = true;
       for (NodeIndex index = all.begin; index < all.end; ++index) {
         falls -= falls_at(index);
-        is_sound &= (level.word_at(index) < bound_) & has_sound_values(level.node_at(index, 0));
+        is_sound &= (level.word_at(index) < bound_) && has_sound_values(level.node_at(index, 0));
       }
       if (!is_sound || falls != 0) fail();
     });
