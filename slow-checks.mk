@@ -21,10 +21,11 @@ PATH="$(abspath $(TOOLS))/bin:$$PATH" cmake -S . -B build/$1 -G Ninja --log-leve
 $(TOOLS)/bin/ninja --quiet -C build/$1
 endef
 
-# $(call install-sanitized,NAME,SANITIZERS)
+# $(call install-sanitized,NAME,SANITIZERS). Without isolation, a second build is incremental.
 define install-sanitized
 test -d .venv-$1 || $(PYTHON) -m venv .venv-$1
-.venv-$1/bin/pip install --quiet --config-settings build-dir=build/$1 \
+.venv-$1/bin/pip install --quiet cmake ninja pybind11 scikit-build-core
+.venv-$1/bin/pip install --quiet --no-build-isolation --config-settings build-dir=build/$1 \
   --config-settings cmake.define.NEXTGRAM_SANITIZE=$2 --config-settings install.strip=false ".[test]"
 endef
 
