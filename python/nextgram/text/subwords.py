@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import sys
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from nextgram.errors import FormatError, InputError, import_extra
+from nextgram.errors import FormatError, InputError, MissingExtraError, import_extra
 from nextgram.files import checked_path, file_errors
 from nextgram.text.alignment import align
 from nextgram.text.unicode import decoded, encoded
@@ -120,6 +121,8 @@ class HuggingFace(Subwords):
 
     @cached_property
     def _loaded(self) -> "tuple[Tokenizer, CompiledTokenizer]":
+        if sys.version_info < (3, 11):
+            raise MissingExtraError("Hugging Face's tokenizers need Python 3.11 or later")
         library = import_extra("tokenizers", "hf")
         try:
             # BPE dropout would split a text differently each time.
