@@ -40,7 +40,7 @@ def convert(
     threads: int | None,
     resources: "Resources",
 ) -> None:
-    """Convert between ARPA and .ngm, or quantise.
+    """Convert between ARPA and .ngm, or from a KenLM trie, or quantise.
 
     \b
     Example:
@@ -79,7 +79,8 @@ def info(model: str, as_json: bool) -> None:
 def verify(model: str, as_json: bool, threads: int | None) -> None:
     """Check every byte of a model, an index or .ngc counts.
 
-    A damaged file gives an error and exit status 1.
+    A damaged file gives an error and exit status 1. A KenLM binary has no checksums, so its
+    structure is checked, and a value that is merely wrong passes.
 
     \b
     Example:

@@ -7,6 +7,7 @@ from typing import IO, Any
 from nextgram import _core
 from nextgram.errors import FormatError
 from nextgram.files import naming_file, open_raw
+from nextgram.ngram.draft import Draft
 from nextgram.ngram.model import NgramModel
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
@@ -23,11 +24,21 @@ class KenlmBinary(NgramModel):
     ) -> None:
         self._attach(file, tokenizer, None, path)
 
+    @property
+    def _is_probing(self) -> bool:
+        return self.store.endswith("probing")
+
+    def _draft(self, job: Job) -> Draft:
+        if self._is_probing:
+            self._file.to_table(job)  # says why it cannot, before any talk of memory
+        return super()._draft(job)
+
     def _write_ngm(self, file: IO[bytes], job: Job) -> None:
         self._draft(job).write(file, "model.ngm", job)
 
     def _write_kenlm(self, file: IO[bytes], job: Job) -> None:
-        if self.store.endswith("probing"):
+        if self._is_probing:
+            self.verify(threads=job.threads)
             self.verify(threads=job.threads)
             self._file.write(file.write, job)
         else:

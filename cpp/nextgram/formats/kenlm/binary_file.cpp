@@ -49,7 +49,7 @@ class FileOf final : public BinaryFile {
 
 std::unique_ptr<BinaryFile> BinaryFile::open(Image image, Job& job) {
   const Layout layout = read_layout(image.bytes);
-  const os::ReadingThrough pass(image.bytes);
+  const os::ReadingThrough pass(image.bytes.first(layout.orders[2].start));
   if (layout.settings.is_trie()) {
     return std::make_unique<FileOf<ReversedTrie>>(std::move(image), layout, job);
   }

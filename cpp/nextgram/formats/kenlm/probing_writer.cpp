@@ -104,8 +104,9 @@ class ProbingWriter {
     if (n == trie_.order()) return {key, {prob | kSignBit, kSignBit}};
     const float backoff = table_.backoffs[n][node];
     const bool is_context = backoff != 0 || !trie_.children(n, node).empty();
+    // A 1-gram of probability 1, as <s> is, keeps its clear sign in KenLM's own files too.
     return {key,
-            {is_suffix_[node] ? prob & ~kSignBit : prob | kSignBit,
+            {is_suffix_[node] ? prob & ~kSignBit : prob | (n > 1 ? kSignBit : 0),
              is_context ? std::bit_cast<uint32_t>(backoff + 0.0f) : kSignBit}};
   }
 

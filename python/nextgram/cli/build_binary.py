@@ -1,0 +1,108 @@
+"""`nextgram build_binary`."""
+
+import click
+
+from nextgram.cli.lmplz import _folder, _size
+from nextgram.cli.options import threads_option
+
+_BITS = click.IntRange(1, 25)
+
+
+@click.command("build_binary")
+@click.argument("files", nargs=-1, required=True, metavar="[probing] INPUT [OUTPUT]")
+@click.option(
+    "-u",
+    "unknown",
+    type=click.FloatRange(-1e38, 0),
+    default=-100,
+    metavar="LOG10",
+    help="The probability of <unk> if the ARPA file has none.  [default: -100]",
+)
+@click.option("-i", "allow_positive", is_flag=True, help="Read log probabilities up to 0.1 as 0.")
+@click.option("-v", "without_words", is_flag=True, help="Leave the words out, keeping hashes.")
+@click.option(
+    "-p",
+    "slots",
+    type=click.FloatRange(1, 1000, min_open=True),
+    default=1.5,
+    metavar="FACTOR",
+    help="Hash table slots per n-gram.  [default: 1.5]",
+)
+@click.option("-q", "prob_bits", type=_BITS, metavar="BITS", help="Quantise a .ngm output.")
+@click.option("-S", "memory", metavar="SIZE", callback=_size, help="A budget for a .ngm output.")
+@click.option(
+    "-T", "-t", "temp_dir", metavar="PREFIX", callback=_folder, help="Where temporary files go."
+)
+@click.option("-b", "backoff_bits", type=_BITS, hidden=True)
+@click.option("-a", "array_bits", type=click.IntRange(0, 255), hidden=True)
+@click.option("-r", "rest_models", hidden=True)
+# These never change a file that we write. An ARPA file without <s> or </s> is refused even with -s.
+@click.option("-s", is_flag=True, hidden=True, expose_value=False)
+@click.option("-w", type=click.Choice(["mmap", "after"]), hidden=True, expose_value=False)
+@click.option("-m", type=click.IntRange(min=0), hidden=True, expose_value=False)
+@threads_option
+def build_binary(
+    files: tuple[str, ...],
+    unknown: float,
+    allow_positive: bool,
+    without_words: bool,
+    slots: float,
+    prob_bits: int | None,
+    memory: int | None,
+    temp_dir: str | None,
+    backoff_bits: int | None,
+    array_bits: int | None,
+    rest_models: str | None,
+    threads: int | None,
+) -> None:
+    """Turn an ARPA file into a binary as KenLM's build_binary does.
+
+    The output is a probing file that KenLM loads or, if its name ends in .ngm, nextgram's own
+    format, which is smaller and faster. Without an output, the sizes of KenLM's kinds are printed.
+
+    \b
+    Example:
+      nextgram build_binary model.arpa model.bin
+    """
+    from nextgram.errors import NextgramError
+    from nextgram.files import format_suffix
+    from nextgram.kenlm.build_binary import Build, size_estimates
+    from nextgram.progress import running
+    from nextgram.resources import Resources
+
+    if backoff_bits and not prob_bits:
+        raise click.UsageError("-b needs -q")
+    if len(files) == 1:
+        bits = prob_bits or 8
+        most = 22 if array_bits is None else array_bits
+        click.echo(size_estimates(files[0], slots, bits, backoff_bits or bits, most), err=True)
+        return
+    *kinds, source, output = files
+    if kinds not in ([], ["probing"], ["trie"]):
+        raise click.UsageError("expected [probing] INPUT OUTPUT")
+    is_ngm = format_suffix(output) == ".ngm"
+    smaller = "an output that ends in .ngm is smaller than a probing file, and smallest with -q 8"
+    refusals = {
+        "-r is not supported: rest costs are not written": rest_models is not None,
+        f"-a is not supported; {smaller}": array_bits is not None,
+        f"KenLM's tries are read but not written; {smaller}": kinds == ["trie"] and not is_ngm,
+        f"a probing file cannot be quantised; {smaller}": prob_bits and not is_ngm,
+        "-b must equal -q: a .ngm file has one width": backoff_bits not in (None, prob_bits),
+        "-q must be from 2 to 16 for a .ngm file": prob_bits and not 2 <= prob_bits <= 16,
+        "-v does not apply to a .ngm file": without_words and is_ngm,
+        "-p does not apply to a .ngm file": slots != 1.5 and is_ngm,
+    }
+    for refusal, applies in refusals.items():
+        if applies:
+            raise click.UsageError(refusal)
+
+    build = Build(unknown, allow_positive, slots, not without_words, prob_bits)
+    try:
+        # As in KenLM, -S does not bound the building of a probing file.
+        resources = Resources(memory if memory and is_ngm else None, temp_dir, output=output)
+        with running(threads, resources) as job:
+            build.run(source, output, job)
+    except NextgramError as error:
+        click.echo(f"{error}\nERROR", err=True)
+        raise SystemExit(1) from error
+    click.echo("SUCCESS", err=True)

@@ -1,0 +1,98 @@
+"""What KenLM's `build_binary` does."""
+
+import math
+import re
+import sys
+import warnings
+from typing import NamedTuple
+
+from nextgram import _core
+from nextgram.errors import FormatError, warn
+from nextgram.files import Decompressed, format_suffix, input_name, open_output, open_raw
+from nextgram.loading import read_model
+from nextgram.ngram import footprint
+from nextgram.ngram.draft import Draft
+from nextgram.ngram.kenlm_export import write_probing
+from nextgram.progress import Job
+
+_READERS_UNKNOWN_PROB = -100
+_RULER = "".join(f"{percent:->5}" for percent in range(5, 101, 5))
+_COUNT_LINE = re.compile(rb"^\s*ngram\s+\d+\s*=\s*(\d{1,18})\s*$", re.MULTILINE)
+
+
+class Build(NamedTuple):
+    unknown_log10_prob: float
+    allow_positive: bool
+    slots_per_entry: float
+    with_words: bool
+    quantize: int | None
+
+    def run(self, source: str, output: str, job: Job) -> None:
+        with open_output(output, inputs=[source], threads=job.threads) as file:
+            print(f"Reading {source}\n{_RULER}", file=sys.stderr)
+            draft = self._read(source, job)
+            job.progress.close()
+            print("*" * len(_RULER), file=sys.stderr)
+            if format_suffix(output) == ".ngm":
+                draft.write(file, output, job, self.quantize)
+            else:
+                write_probing(draft, file, job, self.slots_per_entry, self.with_words)
+
+    def _read(self, source: str, job: Job) -> Draft:
+        """The flags decide what becomes of the things that the reader mends."""
+        with warnings.catch_warnings(record=True) as mended:
+            warnings.simplefilter("always")
+            model = read_model(source, job)
+        if not isinstance(model, Draft):
+            model = model._draft(job)
+        for message in (str(warning.message) for warning in mended):
+            if "the model has no <unk>" in message:
+                model = self._with_unknown_prob(model, job)
+                print(
+                    "The ARPA file is missing <unk>.  Substituting log10 probability "
+                    f"{self.unknown_log10_prob:g}.",
+                    file=sys.stderr,
+                )
+            elif "log probabilities are above 0" not in message:
+                warn(message)
+            elif not self.allow_positive:
+                found = message.replace(" and were read as 0", "")
+                raise FormatError(f"{found}; give -i to read them as 0")
+        return model
+
+    def _with_unknown_prob(self, draft: Draft, job: Job) -> Draft:
+        if self.unknown_log10_prob == _READERS_UNKNOWN_PROB:
+            return draft
+        table = draft.loaded("applying -u", footprint.PER_KENLM_ENTRY, job)
+        _core.set_unknown_prob(table, self.unknown_log10_prob)
+        return draft._replace(table=table)
+
+
+def size_estimates(
+    source: str, slots_per_entry: float, prob_bits: int, backoff_bits: int, array_bits: int
+) -> str:
+    """KenLM's table of the memory that each kind of binary would take. Only the header is read."""
+    name = input_name(source)
+    with open_raw(source) as raw:
+        header = Decompressed(raw, name).read(1 << 20).partition(b"-grams:")[0]
+    counts = [int(count) for count in _COUNT_LINE.findall(header)]
+    if len(counts) < 2:
+        raise FormatError(f"{name} does not open as an ARPA file of order 2 or more does")
+    sizes = _core.kenlm_table_sizes(counts, slots_per_entry, prob_bits, backoff_bits, array_bits)
+
+    power = sum(min(sizes) >= 10 << shift for shift in (10, 20, 30))
+    width = max(2, math.ceil(math.log10(max(sizes) / 1024**power)))
+    slots, bits = f"-p {slots_per_entry:g}", f"-q {prob_bits} -b {backoff_bits}"
+    arrays = "array pointer compression"
+    rows = [
+        ("probing", f"assuming {slots}"),
+        ("probing", f"assuming -r models {slots}"),
+        ("trie", "without quantization"),
+        ("trie", f"assuming {bits} quantization "),
+        ("trie", f"assuming -a {array_bits} {arrays}"),
+        ("trie", f"assuming -a {array_bits} {bits} {arrays} and quantization"),
+    ]
+    lines = ["Memory estimate for binary LM:", f"type    {' kMG'[power] + 'B':>{width}}"]
+    for (kind, note), size in zip(rows, sizes, strict=True):
+        lines.append(f"{kind:8}{size // 1024**power:{width}} {note}")
+    return "\n".join(lines)
