@@ -266,37 +266,28 @@ def _open_destination(path: str) -> Iterator[IO[bytes]]:
 @contextmanager
 def replacing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
     """A rename leaves the old file whole until the end, and for whoever has it open."""
+    from nextgram.leftovers import holding, partial_name
+
     folder, name = os.path.split(path)
-    partial = os.path.join(folder, f".{name[:50]}.{os.urandom(4).hex()}.partial")
+    partial = os.path.join(folder, partial_name(name))
     try:
-        with open(partial, "xb") as file:
+        with holding(partial, _create_file) as descriptor:
             with suppress(OSError):
-                os.fchmod(file.fileno(), stat.S_IMODE(os.stat(path).st_mode))
+                os.fchmod(descriptor, stat.S_IMODE(os.stat(path).st_mode))
             # A compressor may close what it is given, so it gets a second handle.
-            with io.BufferedWriter(WriteBehind(file.fileno(), _MAPPED_FORMATS)) as handle:
+            with io.BufferedWriter(WriteBehind(descriptor, _MAPPED_FORMATS)) as handle:
                 yield handle
             if durable:
-                os.fsync(file.fileno())
-        os.replace(partial, path)
+                os.fsync(descriptor)
+            os.replace(partial, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(partial)
         raise
 
 
-def remove_partials(paths: Iterable[str]) -> None:
-    """Remove what killed processes left of their attempts at these finished files."""
-    finished = {os.path.split(os.path.realpath(path)) for path in paths}
-    for folder in {folder for folder, _ in finished}:
-        with suppress(OSError):
-            for name in os.listdir(folder):
-                attempt = name[1:].rsplit(".", 2)
-                if (
-                    name[0] == "."
-                    and attempt[2:] == ["partial"]
-                    and (folder, attempt[0]) in finished
-                ):
-                    os.unlink(os.path.join(folder, name))
+def _create_file(path: str) -> int:
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
 
 
 @contextmanager
@@ -310,9 +301,12 @@ def locked(folder: str, refusal: str) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(refusal) from None
+        except OSError:  # some cluster file systems have no locks
+            pass
         try:
             yield
         finally:
-            fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child may share the descriptor
+            with suppress(OSError):
+                fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child may share the descriptor
     finally:
         os.close(descriptor)

@@ -18,6 +18,7 @@ from nextgram.files import (
     locked,
     replacing,
 )
+from nextgram.leftovers import clear_leftovers, holding, remove_tree, work_name
 from nextgram.resources import Resources
 
 Result = TypeVar("Result")
@@ -111,13 +112,19 @@ def open_work_folder(
 
 @contextmanager
 def _temporary(place: str) -> Iterator[WorkFolder]:
-    path = os.path.join(place, f".{_SUBFOLDER}-{os.urandom(6).hex()}")
-    try:
+    def create(path: str) -> int:
         with file_errors("write temporary files in", place):
-            os.mkdir(path, 0o700)
-        yield WorkFolder(path, is_resumable=False)
+            while True:
+                os.mkdir(path, 0o700)
+                with suppress(FileNotFoundError):  # another run took it for a leftover
+                    return os.open(path, os.O_RDONLY)
+
+    path = os.path.join(place, work_name())
+    try:
+        with holding(path, create):
+            yield WorkFolder(path, is_resumable=False)
     finally:
-        _remove_tree(path)
+        remove_tree(path)
 
 
 @contextmanager
@@ -125,6 +132,7 @@ def _resumable(place: str, plan: dict[str, Any]) -> Iterator[WorkFolder]:
     folder = WorkFolder(os.path.join(place, _SUBFOLDER), is_resumable=True)
     with file_errors("write temporary files in", place):
         os.makedirs(folder.path, 0o700, exist_ok=True)
+    clear_leftovers(place)
     with locked(folder.path, f"another run is using the work_dir {place}"):
         earlier = folder.once(_PLAN, lambda: plan)
         if earlier != plan:
@@ -136,7 +144,7 @@ def _resumable(place: str, plan: dict[str, Any]) -> Iterator[WorkFolder]:
             folder.once(_PLAN, lambda: plan)
         folder.remove(name for name in os.listdir(folder.path) if name.endswith(".partial"))
         yield folder
-        _remove_tree(folder.path)
+        remove_tree(folder.path)
 
 
 def _identity(path: str) -> list[object]:
@@ -146,11 +154,3 @@ def _identity(path: str) -> list[object]:
     with file_errors("read", path):
         status = os.stat(path)
     return [os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
-def _remove_tree(path: str) -> None:
-    """Under another name, a task that is still running elsewhere can add nothing to it."""
-    doomed = f"{path}.{os.urandom(4).hex()}.removed"
-    with suppress(OSError):
-        os.rename(path, doomed)
-    shutil.rmtree(doomed, ignore_errors=True)

@@ -14,6 +14,7 @@ import pytest
 import nextgram as ng
 from nextgram.filtering import run as running
 from nextgram.filtering.judges import Judge
+from nextgram.leftovers import partial_name
 
 COMMAND = [sys.executable, "-m", "nextgram", "filter"]
 
@@ -53,7 +54,7 @@ def test_a_rerun_finishes_what_an_error_left(lm, shards, write, records):
         ng.filter(lm, shards, "out", max_perplexity=200)
     assert contents("out").keys() == contents("in").keys() - {"z.jsonl"}
     write("in/z.jsonl", records[250:])
-    Path("out/.z.jsonl.0a1b2c3d.partial").write_text("left by a kill")
+    Path("out", partial_name("z.jsonl")).write_text("left by a kill")
     finished = os.stat("out/a.jsonl")
     summary = ng.filter(lm, shards, "out", max_perplexity=200)
     assert os.path.samestat(os.stat("out/a.jsonl"), finished)

@@ -16,7 +16,6 @@ from nextgram.files import (
     input_name,
     open_output,
     open_raw,
-    remove_partials,
 )
 from nextgram.filtering.cutoffs import Cutoffs
 from nextgram.filtering.judges import ModelFile
@@ -25,6 +24,7 @@ from nextgram.filtering.passes import REJECTS, Order, Plan, score_source, write_
 from nextgram.filtering.reading import Source
 from nextgram.filtering.receipts import FOLDER, Receipt, digest, stamp
 from nextgram.filtering.score_files import Scored, ScoreFile
+from nextgram.leftovers import clear_leftovers
 from nextgram.progress import Job
 from nextgram.tasks import Workers, check_shared
 from nextgram.work_folder import WorkFolder, open_work_folder
@@ -200,7 +200,9 @@ class Runner:
             for tally in workers.run("filtering", _write_task, tasks):
                 total.update(tally)
         if self._folder is not None:
-            remove_partials(path for order in orders for path in order.paths.values())
+            written = (path for order in orders for path in order.paths.values())
+            for folder in set(map(os.path.dirname, written)):
+                clear_leftovers(folder)  # of workers that died
         return total
 
     def _gather_rejects(self) -> None:

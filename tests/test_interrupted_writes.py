@@ -1,0 +1,131 @@
+"""Every writer, with a disk that fills up and with a kill in the middle of a write.
+
+A limit on the size of files gives both at a chosen byte: it is an error while SIGXFSZ is ignored,
+as Python has it, and otherwise a death without any clean-up.
+"""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import nextgram as ng
+from nextgram import leftovers
+from nextgram.files import open_output
+from nextgram.work_folder import open_work_folder
+
+NETWORK = "neural train text.txt --arch rnn --dim 8 --max-steps 2"
+WRITERS = [
+    "train text.txt -o out/model.ngm",
+    "train text.txt -o out/model.arpa.gz",
+    "train text.txt -o out/model.ngm --work-dir work",
+    "convert model.ngm --quantize 8 -o out/model.ngm.bz2",
+    "prune model.ngm --threshold 1e-5 -o out/model.arpa",
+    "count text.txt -o out/counts.ngc",
+    "lmplz -o 2 --text text.txt --arpa out/model.arpa",
+    "mix model.ngm model.ngm -o out/mix.json",
+    "index build text.txt -o out/index",
+    "index add out/index more.txt",
+    "filter model.ngm text.txt --max-percentile 50 -o out/kept.jsonl --rejects out/bad.jsonl",
+    "filter model.ngm text.txt --save-cutoffs out/cutoffs.csv -o /dev/null",
+    "surprisal model.ngm text.txt -o out/words.csv",
+    "overlap more.txt text.txt --html out/report.html",
+    f"{NETWORK} -o out/net.safetensors",
+    f"{NETWORK} -o out/net.safetensors --checkpoint run.ckpt",
+]
+LIMIT = 100
+DYING = f"""
+import resource, signal, sys
+from nextgram.cli import main
+sys.dont_write_bytecode = True
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, ({LIMIT}, {LIMIT}))
+main()
+"""
+
+
+@contextmanager
+def full_disk():
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (LIMIT, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+def contents():
+    files = (path for path in Path("out").rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if "/." not in str(path)}
+
+
+def temporary():
+    return [*Path().rglob(".*.partial"), *Path().rglob(".nextgram-work*")]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(leftovers, "_PAUSE_SECONDS", 0)
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_the_old_output_stays_and_nothing_piles_up(command, run, ptb, model_path):
+    shutil.copy(model_path, "model.ngm")
+    Path("text.txt").write_text("\n".join(ptb["valid"][:300]))
+    Path("more.txt").write_text("\n".join(ptb["valid"][295:305]))
+    Path("out").mkdir()
+    arguments = command.split()
+    for path in filter(lambda word: word.startswith("out/"), arguments):
+        if path == "out/index":
+            ng.Index.build(ptb["test"][:20], path)
+        else:
+            Path(path).write_text(json.dumps("the old content"))
+    old = contents()
+
+    with full_disk():
+        refusal = run(*arguments, status=1).stderr
+    assert "cannot write" in refusal
+    assert "File too large" in refusal
+    assert (contents(), temporary()) == (old, [])
+
+    killed = subprocess.run([sys.executable, "-c", DYING, *arguments], capture_output=True)
+    assert killed.returncode == -signal.SIGXFSZ, killed.stderr
+    assert contents() == old
+    assert temporary()
+
+    run(*arguments)
+    assert contents() != old
+    assert temporary() == []
+
+
+def test_what_a_living_process_holds_is_left_alone():
+    with open_output("first") as first, open_work_folder("first", None, None) as work:
+        first.write(b"whole")
+        with open_output("second"):
+            assert len(temporary()) == 3
+        assert os.path.isdir(work.path)
+    assert Path("first").read_bytes() == b"whole"
+
+
+def test_only_our_own_leftovers_are_cleared(monkeypatch):
+    kept = [".notes.txt.0a1b2c3d.partial", ".nextgram-work-notes", "nextgram-work"]
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(leftovers, "_machine", lambda: "0" * 8)
+        recent, old = leftovers.partial_name("a"), leftovers.partial_name("b")
+    for name in *kept, recent, old, leftovers.partial_name("c"):
+        Path(name).touch()
+    os.utime(old, (time.time() - 30 * 24 * 3600,) * 2)
+    leftovers.clear_leftovers("")
+    assert sorted(os.listdir()) == sorted([*kept, recent])
