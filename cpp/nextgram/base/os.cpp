@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "nextgram/base/error.h"
+#include "nextgram/base/os_lease.h"
 #include "nextgram/base/os_read_ahead.h"
 
 namespace nextgram::os {
@@ -59,10 +60,12 @@ MappedFile::MappedFile(int descriptor) {
   address_ = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor, 0);
   if (address_ == MAP_FAILED) fail_to_map();
   begin_advising(bytes());
+  begin_lease(descriptor, bytes());
 }
 
 MappedFile::~MappedFile() {
   if (size_ == 0) return;
+  end_lease(bytes());
   end_advising(bytes());
   munmap(address_, size_);
 }
