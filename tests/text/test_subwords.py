@@ -60,3 +60,12 @@ def test_a_foreign_model_of_pieces(sentencepiece_path, ptb, tmp_path):
     assert (
         ng.load(tmp_path / "pieces.arpa", tokenizer=name).evaluate(ptb["test"][:50]).oov_rate < 0.01
     )
+
+
+def test_an_index_takes_text_that_has_no_piece(sentencepiece_path, tmp_path):
+    text = "the \N{SNOWMAN} market"
+    index = ng.Index.build([text], tmp_path / "index", f"sentencepiece:{sentencepiece_path}")
+    library = sentencepiece.SentencePieceProcessor(str(sentencepiece_path))
+    assert library.unk_id() in library.Encode(text)
+    assert list(index.document(0).ids) == library.Encode(text)
+    assert index.count(text) == 1

@@ -32,8 +32,13 @@ void read(std::span<const Text> texts, const Tokenizer& tokenizer, const Lexicon
                    const std::span<Symbol> symbols = out.add(opens + size + closes);
                    if (opens) symbols.front() = kSeparator;
                    if (closes) symbols.back() = kSeparator;
+                   // SentencePiece spells out text that has no piece, whose id is that of <unk>.
+                   const bool is_split =
+                       !lexicon.is_learned() && std::holds_alternative<std::string_view>(texts[t]);
+                   const WordId absent = is_split ? kUnknown : kNoWord;
                    for (size_t i = 0; i < size; ++i) {
-                     symbols[opens + i] = lexicon.symbol_of(text.ids[i]);
+                     symbols[opens + i] =
+                         lexicon.symbol_of(text.ids[i] == kNoWord ? absent : text.ids[i]);
                      if (text.ids[i] == kNoWord && new_tokens) {
                        new_tokens->push_back({first + i, std::string(text.tokens[i])});
                      }
