@@ -41,7 +41,7 @@ def records_of(source: Records, field: str) -> Iterator[tuple[str, Mapping[str, 
             yield from ((f"record {number}", item) for number, item in enumerate(items, 1))
             return
         source = Corpus(items)
-    corpus = Corpus(**vars(source) | {"field": source.field or field})
+    corpus = Corpus(source.paths, **source.options() | {"field": source.field or field})
     with closing(Progress()) as progress:
         for block in corpus.blocks(progress, with_fields=True):
             assert block.records is not None

@@ -96,7 +96,7 @@ def train(
         if options["tokenizer"] == Tokenizer():  # the default, which was not asked for
             del options["tokenizer"]
     if valid is not None:
-        settings["valid"] = Corpus(**vars(corpus) | {"paths": valid})
+        settings["valid"] = Corpus(valid, **corpus.options())
     outputs = [path for path in (output, log, plot, settings.get("checkpoint")) if path]
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
         raise click.ClickException(
@@ -105,15 +105,16 @@ def train(
     inputs = [*corpus.paths, *(settings["valid"].paths if valid else []), *filter(None, [init])]
     # Outputs open first, so that a path that cannot be written fails before the work.
     with ExitStack() as files:
-        model_file, log_file, plot_file = (
+        log_file, plot_file = (
             files.enter_context(open_output(path, inputs=inputs)) if path else None
-            for path in (output, log, plot)
+            for path in (log, plot)
         )
-        net = neural.train(corpus, **options, **settings)
-        if net.history.diverged and not net.history.kept_step:
-            raise click.ClickException(f"nothing was learned, so {output} was not written")
-        assert model_file
-        model_file.write(net.to_bytes())
+        # The model is in place before the others are written, so their failure cannot cost it.
+        with open_output(output, inputs=inputs) as model_file:
+            net = neural.train(corpus, **options, **settings)
+            if net.history.diverged and not net.history.kept_step:
+                raise click.ClickException(f"nothing was learned, so {output} was not written")
+            model_file.write(net.to_bytes())
         if log_file:
             log_file.writelines(f"{json.dumps(record)}\n".encode() for record in net.history)
         if plot_file:

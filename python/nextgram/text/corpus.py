@@ -93,8 +93,10 @@ class Corpus:
         named = self.format or FORMAT_BY_SUFFIX.get(format_suffix(path))
         return named or ("text" if self.field is None else None)
 
-    def options(self) -> list[str | None]:
-        return [self.field, self.unit, self.format, self.encoding, self.errors]
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments that read other files in the same way."""
+        names = "field", "unit", "format", "encoding", "errors"
+        return {name: getattr(self, name) for name in names}
 
     def within(self, stretches: Sequence[tuple[str, Span | None]]) -> "Corpus":
         """Only some of the files, or spans of them, as `cut_into_spans` gives them."""
