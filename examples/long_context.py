@@ -31,15 +31,13 @@ def main() -> None:
     last_four = " ".join(CONTEXT.split()[-4:])
     print(f"{CONTEXT} ___\n")
     print(f"{'':24}{WORDS[0]:>10}{WORDS[1]:>10}  likeliest")
-    for label, model, context, space in [
-        ("5-gram", ngram, CONTEXT, ""),
-        ("GPT-2, last four words", gpt2, last_four, " "),
-        ("GPT-2, all the words", gpt2, CONTEXT, " "),
+    for label, model, context in [
+        ("5-gram", ngram, CONTEXT),
+        ("GPT-2, last four words", gpt2, last_four),
+        ("GPT-2, all the words", gpt2, CONTEXT),
     ]:
         probs = [
-            None
-            if model.score_tokens(space + word).oov.any()
-            else model.prob(space + word, context)
+            None if model.score_tokens(word).oov.any() else model.prob(word, context)
             for word in WORDS
         ]
         cells = "".join(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nextgram import _core
@@ -21,6 +22,8 @@ from nextgram.text.token_stream import empty_corpus_error
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from nextgram.model.boundaries import Answer, Question
 
 MixedState: TypeAlias = tuple[Any, ...]
 
@@ -155,6 +158,33 @@ class MixedModel(LanguageModel):
         if not isinstance(state, tuple) or len(state) != len(self._models):
             raise InputTypeError("expected a state from this mix's start() or advance()")
         return state
+
+    def _answer(self, question: "Question") -> "Answer":
+        import numpy as np
+
+        from nextgram.model.boundaries import answer_with
+
+        shares = np.zeros(len(question.ids))
+        for model, weight, own in zip(self._models, self._weights, self._own_ids, strict=True):
+            ids = np.where(question.ids < 0, question.ids, own[question.ids])
+            marks = np.zeros(len(model.vocab), np.float32)
+            marks[own] = question.marks
+            unknown = np.zeros_like(marks)
+            marks[0], unknown[0] = 0, 1
+            # Its <unk> stands for all the tokens that it lacks, in equal parts.
+            for part, marked in (1, marks), (question.marks[own == 0].mean(), unknown):
+                if weight * part > 0:
+                    found = model._answer(question._replace(ids=ids, marks=marked))
+                    shares += weight * part * found.shares
+        return answer_with(self, question, shares)
+
+    @cached_property
+    def _own_ids(self) -> "list[NDArray[np.int32]]":
+        """For each member, its id for each token of the mix."""
+        import numpy as np
+
+        tokens = list(self.vocab)
+        return [np.array(_core.ids_of(model.vocab, tokens), np.int32) for model in self._models]
 
     def _member_predictors(self) -> list[_core.TextPredictor]:
         return [model._predictor for model in self._models]

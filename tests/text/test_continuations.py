@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import nextgram as ng
@@ -28,3 +29,48 @@ def test_prob_tokenises_a_word_that_is_not_a_token():
     assert letters.prob(" c", "the") == pytest.approx(
         letters.prob(" ", "the") * letters.prob("c", "the ")
     )
+
+
+@pytest.fixture(params=["bpe", "sentencepiece"])
+def spaced(request):
+    """A tokenizer whose tokens carry their space."""
+    library = "hf" if request.param == "bpe" else "sentencepiece"
+    return ng.Tokenizer(f"{library}:{request.getfixturevalue(f'{request.param}_path')}")
+
+
+def test_prob_gives_a_word_its_space(spaced, ptb):
+    model = ng.train(ptb["valid"][:300], order=3, tokenizer=spaced)
+    for word in ("a", "the", "market"):
+        expected = 10 ** (model.score(f"in {word}", eos=False) - model.score("in", eos=False))
+        assert model.prob(word, "in") == model.prob(word, "in ") == pytest.approx(expected)
+        assert model.prob(word) == pytest.approx(10 ** model.score(word, eos=False))
+    assert model.explain("the", "in").prob == pytest.approx(model.prob("the", "in"))
+    probs = model.next_probs("in")
+    for token in (spaced.split("in the")[-1], ".", "</s>"):
+        assert model.prob(token, "in") == probs[model.vocab.index(token)]
+    assert model.prob("s", spaced.split("in")) == probs[model.vocab.index("s")]
+
+
+@pytest.mark.parametrize("kind", ["ngram", "index", "mix"])
+@pytest.mark.parametrize("bos", [True, False])
+def test_every_kind_of_model_corrects_for_word_boundaries(spaced, ptb, tmp_path, kind, bos):
+    texts = ptb["valid"][:300]
+    model = ng.train(texts, order=3, tokenizer=spaced)
+    if kind == "index":
+        model = ng.Index.build(texts, tmp_path / "index", tokenizer=spaced).model()
+    elif kind == "mix":
+        net = ng.neural.train(texts[:3], arch="rnn", dim=8, max_steps=2, tokenizer=spaced)
+        model = ng.mix([net, model], [0.4, 0.6])
+    is_boundary = np.array([token.startswith(("Ġ", "▁")) for token in model.vocab])
+    words = ["the", "market", "fell", "sharply"]
+    prefixes = [" ".join(words[:count]) for count in range(len(words) + 1)]
+    rows = model.next_probs_batch(prefixes, bos)
+    shares = rows[:, is_boundary].sum(axis=1) + rows[:, model.vocab.index("</s>")]
+    if spaced.name == "hf":
+        shares[0] = rows[0, ~is_boundary].sum()
+    plain = np.diff(model.score_batch(prefixes, bos, eos=False))
+    found = model.score_words(prefixes[-1], bos, eos=False)
+    np.testing.assert_allclose(found.log10_probs, plain + np.diff(np.log10(shares)), atol=1e-4)
+    uncorrected = model.score_words(prefixes[-1], bos, eos=False, boundary_correction=False)
+    np.testing.assert_allclose(uncorrected.log10_probs, plain, atol=1e-4)
+    assert found.ngram_lengths.tolist() == uncorrected.ngram_lengths.tolist()

@@ -14,7 +14,7 @@ def test_a_word_adds_to_the_score_of_the_words_before_it(tokenizer_name, ptb):
     lm = ng.train(ptb["valid"][:300], 3, tokenizer=tokenizer_name)
     words = ["The", "café,", "日本", "-", "shares", "fell."]
     text = " ".join(words)
-    scores = lm.score_words(text)
+    scores = lm.score_words(text, boundary_correction=False)
     assert scores.words == scores.tokens == [*words, "</s>"]
     assert [text[start:end] for start, end in scores.offsets] == [*words, ""]
     prefixes = [lm.score_tokens(" ".join(words[:n]), eos=False) for n in range(len(words) + 1)]
@@ -23,14 +23,18 @@ def test_a_word_adds_to_the_score_of_the_words_before_it(tokenizer_name, ptb):
     assert scores.surprisal == pytest.approx(-np.log2(10**scores.log10_probs))
     assert list(scores.oov[:-1]) == list(np.diff([prefix.oov.sum() for prefix in prefixes]) > 0)
     assert list(scores.token_counts) == [*np.diff(list(map(len, prefixes))), 1]
-    assert list(lm.score_words(f"<s> {text} </s>").log10_probs) == list(scores.log10_probs)
+    assert list(lm.score_words(f"<s> {text} </s>").log10_probs) == list(
+        lm.score_words(text).log10_probs
+    )
 
 
 @pytest.mark.parametrize("text", ["", "  ", " a  b ", "<s>", "</s>", "a <s> b"])
 @pytest.mark.parametrize("eos", [False, True])
 def test_words_add_up_to_the_text(tokenizer_name, text, eos):
     lm = ng.train(["a b"], 2, tokenizer=tokenizer_name)
-    assert lm.score_words(text, eos=eos).total == pytest.approx(lm.score(text, eos=eos))
+    plain = lm.score_words(text, eos=eos, boundary_correction=False)
+    assert plain.total == pytest.approx(lm.score(text, eos=eos))
+    assert lm.score_words(text, eos=eos).words == plain.words
 
 
 def test_batches_agree_with_single_calls(lm, ptb):

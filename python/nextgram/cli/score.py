@@ -49,12 +49,17 @@ def score(
     Example:
       nextgram score model.ngm texts.txt
     """
+    from nextgram.errors import warn
     from nextgram.files import STANDARD_STREAM, refuse_overwriting
     from nextgram.loading import load
     from nextgram.progress import running
 
     refuse_overwriting(STANDARD_STREAM, [model, *corpus.paths])
     lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
+    if lm._no_next_token:
+        warn("a masked model sees both sides of a word, so these are pseudo-log-likelihoods")
+    elif lm._not_normalised:
+        warn(f"these are not true probabilities: {lm._not_normalised}")
     with running(threads) as job:
         for block in corpus.blocks(job.progress):
             scores = lm._score_list(block.texts, bos, eos, job)

@@ -1,6 +1,7 @@
 """The interface that every engine shares."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from nextgram import _core
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
+    from nextgram.model.boundaries import Answer, Question
     from nextgram.model.word_scores import WordScores
 
 # An engine written in Python maps (ids, offsets) to (log10_probs, ngram_lengths or None), both
@@ -77,7 +79,7 @@ class LanguageModel(Predicting, Generating):
     ) -> "WordScores":
         """The scores of the text's white-space words, each summed over its tokens, then `</s>`.
 
-        `boundary_correction` concerns only pretrained models whose tokens open with their space.
+        `boundary_correction` concerns only subword tokens that open with their space.
         """
         return self.score_words_batch([text], bos, eos, boundary_correction=boundary_correction)[0]
 
@@ -90,13 +92,34 @@ class LanguageModel(Predicting, Generating):
         *,
         boundary_correction: bool = True,
     ) -> list["WordScores"]:
-        """A list of each text's `score_words`. An engine that corrects them overrides this."""
+        """A list of each text's `score_words`."""
         from nextgram.model.word_scores import WordScores
 
         _core.check_iterable_of_texts(texts)
         kept = texts if isinstance(texts, _core.Encoded) else list(texts)
-        scores = self.score_tokens_batch(kept, bos, eos, threads)
+        scorer = self._corrected() if boundary_correction else self
+        scores = scorer.score_tokens_batch(kept, bos, eos, threads)
         return [WordScores.of(kept[index], tokens) for index, tokens in enumerate(scores)]
+
+    def _corrected(self) -> "LanguageModel":
+        """This model with the word-boundary correction in its token scores, if it needs that."""
+        if not self._tokenizer._space_sign or self._no_next_token or self._not_normalised:
+            return self
+        from nextgram.model.boundaries import CorrectedScorer
+
+        return LanguageModel(self._vocab, self._tokenizer, CorrectedScorer(self, *self._boundaries))
+
+    @cached_property
+    def _boundaries(self) -> "tuple[NDArray[np.float32], NDArray[np.float64]]":
+        from nextgram.model.boundaries import find_boundaries
+
+        return find_boundaries(self)
+
+    def _answer(self, question: "Question") -> "Answer":
+        """What that correction asks. An engine that has a quicker way overrides this."""
+        from nextgram.model.boundaries import answer_with, shares_from_rows
+
+        return answer_with(self, question, shares_from_rows(self, question))
 
     def perplexity(self, text: Text) -> float:
         """The perplexity of one text, with its `</s>`. For a corpus, use `evaluate`."""

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from nextgram.model.next_word import NextWord
+
 Contexts: TypeAlias = "Iterable[Text] | _core.Texts | _core.Encoded"
 
 
@@ -33,9 +35,19 @@ class Predicting(Decoding):
         """The probability that a token or id comes next. An unknown word gets that of `<unk>`.
 
         A `str` that is not in the vocabulary goes through the tokenizer, and the probabilities of
-        its tokens are multiplied.
+        its tokens are multiplied. Where subwords carry their space, a word after a `str` gets that
+        space: for a piece that continues the last word, give its id.
         """
+        if self._tokenizer._space_sign and (found := self._next_word(word, context)):
+            self._check_next_token()
+            scores = self.score_tokens(found.text, bos, False).log10_probs
+            return float(10 ** scores[-len(found.tokens) :].sum(dtype=float))
         return self._predictor.prob(word, context, bool(bos))
+
+    def _next_word(self, word: str | int, context: Text) -> "NextWord | None":
+        from nextgram.model.next_word import next_word
+
+        return next_word(self._tokenizer, self._vocab, word, context)
 
     def next_probs(self, context: Text = "", bos: bool = True) -> "NDArray[np.float64]":
         """Every token's probability of coming next, aligned with `vocab`. That of `<s>` is 0."""

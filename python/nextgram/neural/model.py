@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
 from nextgram.files import StrPath, checked_path, format_suffix, open_output
+from nextgram.model.boundaries import Answer, Question
 from nextgram.model.decoding import Tokens
 from nextgram.model.language_model import LanguageModel
-from nextgram.model.word_scores import WordScores
 from nextgram.neural.batch import Floats, Ints
-from nextgram.neural.boundaries import CorrectedScorer, space_sign
 from nextgram.neural.config import Config
 from nextgram.neural.history import History
 from nextgram.neural.inspection import Input, attention_maps, check_pool, token_states
@@ -217,25 +216,10 @@ class NeuralModel(LanguageModel):
         with blas_threads(threads := _core.engine_threads()):
             return next_log10_probs(self.network, states, threads)
 
-    def score_words_batch(
-        self,
-        texts: Iterable[Text],
-        bos: bool = True,
-        eos: bool = True,
-        threads: int | None = None,
-        *,
-        boundary_correction: bool = True,
-    ) -> list[WordScores]:
-        if boundary_correction and self._corrected is not None:
-            return self._corrected.score_words_batch(texts, bos, eos, threads)
-        return super().score_words_batch(texts, bos, eos, threads)
-
-    @cached_property
-    def _corrected(self) -> LanguageModel | None:
-        """This model with the word-boundary correction in its token scores, if it needs that."""
-        sign = space_sign(self.tokenizer) if self.network.architecture.causal else None
-        scorer = sign and CorrectedScorer(self.network, self.vocab, sign)
-        return LanguageModel(self.vocab, self.tokenizer, scorer) if scorer else None
+    def _answer(self, question: Question) -> Answer:
+        ids, offsets, marks, _ = question
+        scores = score_ids(self.network, ids, offsets, _core.engine_threads(), marks)
+        return Answer(scores.log10_probs, None, scores.marked_share)
 
     def save(self, path: StrPath) -> None:
         """Write one safetensors file, with the vocabulary and the tokenizer, atomically."""

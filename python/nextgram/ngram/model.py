@@ -108,6 +108,10 @@ class NgramModel(LanguageModel):
         """How each order and back-off made `prob(word, context)`. The result prints as a table."""
         from nextgram.ngram.explanation import Explanation, explain
 
+        if self.tokenizer._space_sign and (found := self._next_word(word, context)):
+            if len(found.tokens) > 1:
+                raise InputError(f"explain takes one token, but {word!r} is {found.tokens}")
+            word, context = _core.ids_of(self.vocab, found.tokens)[0], found.context
         steps = explain(self._stepper, self.vocab, self.tokenizer, word, context, bool(bos))
         return Explanation(steps, self._smoothing)
 

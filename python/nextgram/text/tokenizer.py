@@ -30,6 +30,7 @@ _UNITS = {
 _WORD_KINDS = ("word", "normalized-word")
 _SOURCES = {"hf": "NAME_OR_PATH", "sentencepiece": "PATH"}
 _CHOICES = ", ".join(f"{kind}:{_SOURCES[kind]}" if kind in _SOURCES else kind for kind in _UNITS)
+_SPACE_SIGNS = ("Ġ", "▁")  # of byte-level BPE and of SentencePiece
 _VERSION = 1
 _CODE_POINTS = 0x110000
 
@@ -139,6 +140,12 @@ class Tokenizer:
             return tuple(bytes([byte]).decode(errors="surrogateescape") for byte in range(256))
         return tuple(map(bytes.decode, self._subwords.spellings)) if self._subwords else None
 
+    @cached_property
+    def _space_sign(self) -> str | None:
+        """What a subword token starts with if it begins a word; None if there is no such sign."""
+        openers = (token[:1] for token in self.split("a b")[1:]) if self._subwords else ()
+        return next((opener for opener in openers if opener in _SPACE_SIGNS), None)
+
     def split(self, text: str) -> list[str]:
         return self.engine.split(text)
 
@@ -156,7 +163,7 @@ class Tokenizer:
     def misses_pieces_of(self, vocab: _core.Vocabulary) -> bool:
         """Whether a vocabulary is of subword pieces, which this cannot make from raw text."""
         sample = vocab[3 :: max(len(vocab) // 1000, 1)]
-        openers = sum(token.startswith(("▁", "Ġ")) for token in sample)
+        openers = sum(token.startswith(_SPACE_SIGNS) for token in sample)
         return self._subwords is None and openers > len(sample) / 20
 
     def arguments(self) -> str:
