@@ -14,7 +14,7 @@ def memory_budget(memory: str | int | None) -> int:
     """A budget in bytes, from a size such as "2G". The default is half of what is available."""
     if memory is None:
         return max(_core.available_memory() // 2, SMALLEST_BUDGET)
-    size = _parse(memory) if isinstance(memory, str) else check_integer("memory", memory, 0)
+    size = size_in_bytes("memory", memory, 0)
     if size < SMALLEST_BUDGET:
         raise InputError(
             f"memory={memory!r} is too little: give at least {as_size(SMALLEST_BUDGET)}"
@@ -27,9 +27,14 @@ def as_size(size: int) -> str:
     return f"{-(-size >> 20)}M"
 
 
-def _parse(text: str) -> int:
+def size_in_bytes(name: str, size: str | int, least: int) -> int:
+    """An argument that is a number of bytes, or a size such as "2G"."""
+    return check_integer(name, _parse(name, size) if isinstance(size, str) else size, least)
+
+
+def _parse(name: str, text: str) -> int:
     match = _SIZE.fullmatch(text)
     if not match:
-        raise InputError(f"memory must be a size such as '512M' or '2G', not {text!r}")
+        raise InputError(f"{name} must be a size such as '512M' or '2G', not {text!r}")
     unit = 1 << 10 * " KMGT".index(match[2].upper() or " ")
     return int(min(float(match[1]) * unit, _LARGEST))

@@ -104,6 +104,7 @@ def test_pruning_to_a_file_size(lm, tmp_path):
     one, many = (lm.prune(max_bytes=limit, threads=threads) for threads in (1, 3))
     assert 0.95 * limit < len(saved_bytes(one, tmp_path / "small.ngm")) <= limit
     assert pickle.dumps(one) == pickle.dumps(many)
+    assert 0.95 * 2**20 < lm.prune(max_bytes="1M").nbytes <= 2**20
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,11 @@ if TYPE_CHECKING:
     help="Drop an n-gram if that raises perplexity by less than this share, as in 1e-7.",
 )
 @click.option("--max-ngrams", type=int, help="Keep at most this many, 1-grams included.")
-@click.option("--max-bytes", type=int, help="Keep as many as fit in a .ngm file of this size.")
+@click.option(
+    "--max-bytes",
+    metavar="SIZE",
+    help="Keep as many as fit in a .ngm file of this size, such as 200M.",
+)
 @tokenizer_options()
 @model_output_option
 @threads_option
@@ -31,7 +35,7 @@ def prune(
     model: str,
     threshold: float | None,
     max_ngrams: int | None,
-    max_bytes: int | None,
+    max_bytes: str | None,
     tokenizer: "Tokenizer | None",
     output: str,
     threads: int | None,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import copy
 
 from nextgram import _core
-from nextgram.errors import InputError
+from nextgram.errors import InputError, warn
 from nextgram.files import STANDARD_STREAM
 from nextgram.index import sources
 from nextgram.index.batches import Batcher, ShardMaker
@@ -39,6 +39,13 @@ def index_texts(
     sources.refuse_repeated_paths(paths_of(corpus))
     if writer.base:
         sources.refuse_grown(corpus, writer.base.sources, tokenizer, job)
+    if venue.executor is not None:
+        from nextgram.index.from_parts import index_parts
+        from nextgram.text.parts import has_parts
+
+        if has_parts(corpus):
+            return index_parts(writer, corpus, tokenizer, with_fields, limits, venue, job)
+        warn("workers can read only whole files, so this process builds the index by itself")
 
     def build() -> IndexFiles:
         with ShardMaker(venue.spill_folder(writer.folder), limits, job) as maker:

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from nextgram.tasks import Executor
     from nextgram.work_folder import WorkFolder
 
-# For the interpreter, the tokenizer and the blocks that are being read.
+# For the interpreter, the tokenizer and the blocks that are being read; and for those blocks alone.
 _RESERVE = 128 << 20
+_READING = 64 << 20
 # What each further thread holds while it tokenises or sorts.
 _PER_THREAD = 3 << 20
 _SMALLEST_TASK = 1 << 16
@@ -39,6 +40,9 @@ class Limits(NamedTuple):
         )
         budget = memory_budget(memory)
         reserve = min(_RESERVE + _PER_THREAD * max(threads - 4, 0), budget * 3 // 4)
+        # A process that holds most of the budget cannot keep it. It then bounds what the build adds.
+        if memory is not None and (held := _core.resident_memory()) <= budget * 2 // 3:
+            reserve = max(reserve, held + min(_READING, budget // 4))
         return cls(budget - reserve, min(longest + 1, _LONGEST_SHARD))
 
     def shared_by(self, tasks: int) -> "Limits":
@@ -65,7 +69,7 @@ class Limits(NamedTuple):
 
 def even_share(total: int, most: int, slots: int) -> int:
     """A size for tasks, up to `most`, that leaves no worker idle while others finish."""
-    rounds = -(-total // (most * slots))
+    rounds = max(-(-total // (most * slots)), 1)
     return min(most, max(total // (rounds * slots) * 33 // 32, _SMALLEST_TASK))
 
 

@@ -120,7 +120,7 @@ class NgramModel(LanguageModel):
         threshold: float | None = None,
         *,
         max_ngrams: int | None = None,
-        max_bytes: int | None = None,
+        max_bytes: str | int | None = None,
         threads: int | None = None,
     ) -> "NgramModel":
         """A smaller model, without the n-grams that matter least (Stolcke 1998). Words all stay.
@@ -128,7 +128,7 @@ class NgramModel(LanguageModel):
         Args:
             threshold: Drop an n-gram if that raises perplexity by less than this share, as in 1e-7.
             max_ngrams: Keep at most this many, 1-grams included.
-            max_bytes: Keep as many as fit in a .ngm file of this size.
+            max_bytes: Keep as many as fit in a .ngm file of this size, in bytes or as in "200M".
         """
         limits = Limits(threshold, max_ngrams, max_bytes)
         with running(threads) as job:

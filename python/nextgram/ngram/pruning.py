@@ -3,6 +3,7 @@
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, check_number
 from nextgram.ngram import footprint
+from nextgram.memory import size_in_bytes
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.smoothing import check_backs_off
 from nextgram.progress import Job
@@ -12,13 +13,13 @@ class Limits:
     """How small a pruned model must be. Making one checks every argument."""
 
     def __init__(
-        self, threshold: float | None, max_ngrams: int | None, max_bytes: int | None
+        self, threshold: float | None, max_ngrams: int | None, max_bytes: str | int | None
     ) -> None:
         if threshold is None and max_ngrams is None and max_bytes is None:
             raise InputError("say how far to prune: a threshold such as 1e-7, or a largest size")
         self.threshold = 0 if threshold is None else check_number("threshold", threshold, 0, 1)
         self.ngrams = None if max_ngrams is None else check_integer("max_ngrams", max_ngrams, 1)
-        self.bytes = None if max_bytes is None else check_integer("max_bytes", max_bytes, 1)
+        self.bytes = None if max_bytes is None else size_in_bytes("max_bytes", max_bytes, 1)
 
 
 def prune(draft: Draft, limits: Limits, job: Job) -> Draft:
