@@ -1,5 +1,7 @@
 #include "nextgram/index/overlap.h"
 
+#include <unordered_map>
+
 namespace nextgram::index {
 namespace {
 
@@ -45,6 +47,9 @@ std::vector<TextOverlap> overlap(const Index& index, const Patterns& texts, Over
   std::vector<TextOverlap> results;
   std::vector<Pattern> phrases;
   std::vector<Query> queries;
+  // A search takes longer for a phrase that is frequent, and many texts then have it too.
+  std::unordered_map<std::string_view, size_t> query_of_phrase;
+  std::vector<size_t> query_of_span;
   for (size_t i = 0; i < texts.size(); ++i) {
     const std::span<const Match> own(matches.data() + texts.offset(i), texts[i].size());
     std::vector<size_t> starts = {0};  // of the words, among the letters
@@ -56,16 +61,21 @@ std::vector<TextOverlap> overlap(const Index& index, const Patterns& texts, Over
     for (const auto& [tokens, sources] : results.back().spans) {
       const Interval symbols =
           spelling ? Interval{starts[tokens.begin], starts[tokens.end]} : tokens;
+      const Pattern phrase = texts[i].subspan(symbols.begin, symbols.size());
+      const auto [entry, is_new] =
+          query_of_phrase.try_emplace(chars_of(bytes_of(phrase)), queries.size());
+      query_of_span.push_back(entry->second);
+      if (!is_new) continue;
       queries.push_back({{phrases.size()}});
-      phrases.push_back(texts[i].subspan(symbols.begin, symbols.size()));
+      phrases.push_back(phrase);
     }
   }
 
   const auto found = search(index, phrases, queries, {options.documents, 1}, job);
-  auto hits = found.begin();
+  auto query = query_of_span.begin();
   for (TextOverlap& result : results) {
     for (SharedSpan& span : result.spans) {
-      for (const Hit& hit : *hits++) {
+      for (const Hit& hit : found[*query++]) {
         for (const Interval place : hit.places) span.sources.push_back({hit.id, place.begin});
       }
     }

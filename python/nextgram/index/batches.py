@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from typing import IO
 from nextgram import _core
 from nextgram.files import file_errors
 from nextgram.index.limits import Limits
-from nextgram.index.writer import Content
+from nextgram.index.writer import Content, Write
 from nextgram.progress import Job
 from nextgram.text.lines import Block
 from nextgram.text.tokenizer import Tokenizer
@@ -28,9 +27,7 @@ class Batch:
     words: _core.GrowingLexicon | None  # its own vocabulary, until it has been renumbered
     is_open: bool
 
-    def place_words(
-        self, known: _core.WordList, job: Job, write: Callable[[object], object]
-    ) -> bytes:
+    def place_words(self, known: _core.WordList, job: Job, write: Write) -> bytes:
         """Write the words that `known` lacks, and give up its own. Returns their symbols there."""
         assert self.words
         words, self.words = self.words, None
@@ -124,9 +121,7 @@ class ShardMaker(ExitStack):
     def _open_spill(self) -> IO[bytes]:
         return self.enter_context(tempfile.TemporaryFile(buffering=0, dir=self._folder))
 
-    def _write_long(
-        self, file: IO[bytes], first: _core.PendingShard, write: Callable[[object], object]
-    ) -> None:
+    def _write_long(self, file: IO[bytes], first: _core.PendingShard, write: Write) -> None:
         def read(begin: int, count: int) -> bytes:
             return os.pread(file.fileno(), count * _SYMBOL_BYTES, begin * _SYMBOL_BYTES)
 

@@ -56,7 +56,7 @@ def index_parts(
     settings = {
         "base": writer.base_checksum,
         "tokenizer": _core.checksum(catalog.stored_tokenizer),
-        "corpus": [corpus.paths, corpus.options],
+        "corpus": [corpus.paths, corpus.options()],
         "options": [with_fields, limits.symbols],
     }
     with venue.work_folder(writer.folder, corpus.paths, settings) as folder:

@@ -40,7 +40,7 @@ class Limits(NamedTuple):
         )
         budget = memory_budget(memory)
         reserve = min(_RESERVE + _PER_THREAD * max(threads - 4, 0), budget * 3 // 4)
-        # A process that holds most of the budget cannot keep it. It then bounds what the build adds.
+        # In a process that holds most of the budget already, it bounds what the build adds.
         if memory is not None and (held := _core.resident_memory()) <= budget * 2 // 3:
             reserve = max(reserve, held + min(_READING, budget // 4))
         return cls(budget - reserve, min(longest + 1, _LONGEST_SHARD))

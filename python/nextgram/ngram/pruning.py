@@ -2,8 +2,8 @@
 
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, check_number
-from nextgram.ngram import footprint
 from nextgram.memory import size_in_bytes
+from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.smoothing import check_backs_off
 from nextgram.progress import Job

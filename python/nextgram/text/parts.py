@@ -17,7 +17,9 @@ from nextgram.text.spans import cut_into_spans
 class Part(Corpus):
     """Consecutive files and spans of a corpus. Its blocks have the corpus's names and lines."""
 
-    def __init__(self, whole: Corpus, stretches: list[tuple[str, Span | None]], names: dict[str, str]) -> None:
+    def __init__(
+        self, whole: Corpus, stretches: list[tuple[str, Span | None]], names: dict[str, str]
+    ) -> None:
         vars(self).update(vars(whole.within(stretches)))
         self._names = {path: names[path] for path in self.paths}
 
