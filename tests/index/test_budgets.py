@@ -74,6 +74,8 @@ def write_skewed(kind, path):
         path.write_text(("a " * 49 + "a\n") * 100_000)
     elif kind == "one line":
         path.write_text(" ".join(rng.choices(["some", "text", "that", "goes", "on"], k=999)) * 1500)
+    elif kind == "records":
+        path.write_text("".join(f'{{"text":"a","n":{n}}}\n' for n in range(250_000)))
     elif kind == "short lines":
         path.write_text("a\n" * 2_000_000)
     else:
@@ -82,7 +84,9 @@ def write_skewed(kind, path):
 
 @linux_only
 @pytest.mark.limits_memory
-@pytest.mark.parametrize("kind", ["one word", "one line", "short lines", "distinct words", "ids"])
+@pytest.mark.parametrize(
+    "kind", ["one word", "one line", "short lines", "records", "distinct words", "ids"]
+)
 def test_memory_bounds_the_process(tmp_path, kind):
     if kind == "ids":
         ids = np.random.default_rng(0).integers(0, 1000, 6_000_000, dtype=np.uint16)
@@ -91,7 +95,8 @@ def test_memory_bounds_the_process(tmp_path, kind):
         call = "import numpy; ng.Index.from_tokens(numpy.memmap('input', 'u2', mode='r'), 'ix'"
     else:
         write_skewed(kind, tmp_path / "input")
-        call = f"ng.Index.build('input', 'ix', {'byte' if kind == 'one line' else None!r}"
+        corpus = f"ng.Corpus('input', field={'text' if kind == 'records' else None!r})"
+        call = f"ng.Index.build({corpus}, 'ix', {'byte' if kind == 'one line' else None!r}"
     done = run(f"{call}, memory='64M'); print(open('/proc/self/status').read())", tmp_path)
     assert done.stderr == ""
     assert int(done.stdout.split("VmHWM:")[1].split()[0]) <= 1.15 * (64 << 10)
@@ -100,6 +105,8 @@ def test_memory_bounds_the_process(tmp_path, kind):
     if kind == "ids":
         assert ix.count(ids[2_000_000:]) == 1
         assert ix.count([5, 6]) == np.sum((ids[:-1] == 5) & (ids[1:] == 6))
+    elif kind == "records":
+        assert ix.document(249_999).metadata == {"n": 249_999}
     else:
         lines = (tmp_path / "input").read_text().splitlines()
         assert ix.count(f"<s> {lines[0]} </s>") == len(lines)

@@ -76,6 +76,15 @@ def test_a_file_is_cut_as_its_texts_are(tmp_path, unit, lines, ending):
     assert pieces_of(corpus, tokenizer) == pieces_of(list(corpus), tokenizer)
 
 
+def test_prose_is_cut_for_every_tokenizer(tokenizer_name, ptb, monkeypatch):
+    monkeypatch.setattr(long_texts, "_PIECE_SIZE", 256)
+    monkeypatch.setattr(long_texts, "_CONTEXT", 64)
+    text, tokenizer = " ".join(ptb["valid"][:50]), ng.Tokenizer(tokenizer_name)
+    [(_, pieces)] = pieces_of([text], tokenizer)
+    assert len(pieces) > 10
+    assert_same_tokens(pieces, text, tokenizer)
+
+
 def test_text_without_spaces_and_lists_of_tokens_are_cut():
     for text in ("漢字" * 100, ["a", "<s>", "b", "c"] * 50):
         [(_, pieces)] = pieces_of([text], ng.Tokenizer("word"))

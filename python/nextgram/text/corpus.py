@@ -29,6 +29,8 @@ FORMAT_BY_SUFFIX = {".ndjson": "jsonl", ".json": "jsonl"} | {f".{f}": f for f in
 _DEFAULT_FIELD = "text"
 _OPENS_JSON = rb"\s*(\[\s*)?\{"
 _BLOCK_SIZE = 1 << 20
+# As Python objects, short records take forty times their size.
+_FRUGAL_READ = 1 << 18
 
 
 class Corpus:
@@ -149,7 +151,8 @@ class Corpus:
         format = self.format_of(path)
         fragments = self.fragments_lines and format == "text" and self.unit != "paragraph"
         errors = errors or self.errors
-        chunks = read_chunks(path, self.encoding, errors, progress, True, span, fragments)
+        largest = _FRUGAL_READ if self.fragments_lines else None
+        chunks = read_chunks(path, self.encoding, errors, progress, True, span, fragments, largest)
         first = list(islice(chunks, 1))
         line, start = first[0] if first else (1, b"")
         may_be_records = format == "text" and self.format is None and self.unit == "line"

@@ -56,6 +56,7 @@ def read_chunks(
     promptly: bool = False,
     span: Span | None = None,
     fragments: bool = False,
+    largest_read: int | None = None,
 ) -> Iterator[tuple[int, bytes]]:
     """Each chunk, after the number of its first line. Only the last may lack a final newline.
 
@@ -94,7 +95,7 @@ def read_chunks(
             if fragments and may_cut and sum(map(len, unfinished)) > _FRAGMENT_SIZE:
                 yield line, _take_fragment(unfinished, is_first=line == 1)
             file.report("reading", progress)
-            size = min(4 * size, _FRAGMENT_SIZE if fragments else _LARGEST_READ)
+            size = min(4 * size, _FRAGMENT_SIZE if fragments else largest_read or _LARGEST_READ)
             data = read(size)
     last = b"".join([*unfinished, text])
     if line == 1:
