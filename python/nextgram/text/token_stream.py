@@ -126,6 +126,10 @@ class Encoding:
             self.markers = Markers.joined([self.markers, Markers(number, block.where(index))])
         return True
 
+    def abandon(self) -> None:
+        """Free all that has been read."""
+        del self.builder, self._blocks
+
     def finish(self) -> _core.TokenStream:
         self.markers.report(self.corpus, len(self.builder) > 0)
         return self.builder.finish(self._job, *self._limits)

@@ -1,6 +1,6 @@
 """From a corpus to counts on disk."""
 
-import os
+from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple
 
@@ -12,16 +12,13 @@ from nextgram.ngram.spilling.stages import Files, Stages
 from nextgram.ngram.spilling.trie import merge_runs
 from nextgram.progress import Job
 from nextgram.resources import Resources
-from nextgram.tasks import check_shared
-from nextgram.text.corpus import Corpus, CorpusLike, as_corpus
-from nextgram.text.decoding import Span
-from nextgram.text.spans import cut_into_spans
+from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of
+from nextgram.text.parts import cut_into_parts, has_parts, stored_size
 from nextgram.text.token_stream import Encoding, Markers, Tokenization
 
-_LARGEST_PART = 256 << 20  # bytes of text
+_LARGEST_PART = 512 << 20  # stored bytes
 _SMALLEST_PART = 1 << 16
-
-Stretch = tuple[str, Span | None]
+_LEAST_ROOM_TO_READ = 192 << 20
 
 
 class _Allowance(NamedTuple):
@@ -29,6 +26,12 @@ class _Allowance(NamedTuple):
 
     resources: Resources
     room: int
+
+    @classmethod
+    def of(cls, stages: Stages, room: int | None = None) -> "_Allowance":
+        resources = copy(stages.resources)
+        resources.executor = None
+        return cls(resources, room or stages.resources.room)
 
     def check(self, needed: int) -> None:
         remedy = "train on fewer distinct words, as with a subword tokenizer"
@@ -40,8 +43,15 @@ def finish_counting(
 ) -> SpilledCounts:
     """Go on with a corpus that turned out not to fit in memory."""
     stages = Stages(job)
-    size = stages.here("encode", _spill_started, started, _allowance(stages))
-    return _count_parts(stages, [size], order, tokenization)
+    if isinstance(started, _core.TokenStream):
+        sizes = [stages.here("encode", _spill_stream, started)]
+    elif has_parts(corpus := as_corpus(started.corpus)) and _readers(stages) > 1:
+        # Reading in parts is faster than going on, even from the start.
+        started.abandon()
+        sizes = _encode_parts(stages, corpus, tokenization)
+    else:
+        sizes = [stages.here("encode", _encode_rest, started, _Allowance.of(stages))]
+    return _count_parts(stages, sizes, order, tokenization)
 
 
 def count_in_tasks(
@@ -49,50 +59,50 @@ def count_in_tasks(
 ) -> SpilledCounts:
     """`use` is JSON that says what will be done with the counts in the same work folder."""
     corpus = as_corpus(corpus)
-    paths = corpus.paths if isinstance(corpus, Corpus) else []
-    if not paths and job.resources.work_dir is not None:
+    if not isinstance(corpus, Corpus) and job.resources.work_dir is not None:
         raise InputError("work_dir needs files as input, since only those can be seen to change")
     settings = [__version__, job.resources.memory, order, tokenization.digest(), use]
-    stages = Stages(job, paths, [*settings, corpus.options() if isinstance(corpus, Corpus) else []])
-    if not isinstance(corpus, Corpus) or not all(map(os.path.isfile, paths)):
-        size = stages.here(
-            "encode", _spill_started, Encoding(tokenization, corpus, job), _allowance(stages)
-        )
-        return _count_parts(stages, [size], order, tokenization)
-
-    parts = stages.here("parts", _cut_into_parts, corpus, stages)
-    at_once = 1 if stages.workers.is_local else stages.workers.slots_per_process
-    allowance = _allowance(stages, stages.process_room() // at_once)
-    corpora = [
-        corpus.within([(path, span and Span(*span)) for path, span in each]) for each in parts
-    ]
-    tasks = [(part, some, tokenization, allowance) for part, some in enumerate(corpora)]
-    sizes, markers = zip(*stages.run("reading", "encode", _encode, tasks), strict=True)
-    Markers.joined(Markers(*each) for each in markers).report(corpus, any(sizes))
-    return _count_parts(stages, list(sizes), order, tokenization)
+    settings += corpus.options() if isinstance(corpus, Corpus) else []
+    stages = Stages(job, paths_of(corpus), settings)
+    if has_parts(corpus):
+        sizes = _encode_parts(stages, corpus, tokenization)
+    else:
+        encoding = Encoding(tokenization, corpus, job)
+        sizes = [stages.here("encode", _encode_rest, encoding, _Allowance.of(stages))]
+    return _count_parts(stages, sizes, order, tokenization)
 
 
-def _allowance(stages: Stages, room: int | None = None) -> _Allowance:
-    resources = copy(stages.resources)
-    resources.executor = None
-    return _Allowance(resources, room or stages.resources.room)
+def _readers(stages: Stages) -> int:
+    if not stages.workers.is_local:
+        return stages.workers.slots
+    return min(max(stages.resources.room // _LEAST_ROOM_TO_READ, 1), stages.workers.slots)
 
 
-def _cut_into_parts(_: Files, corpus: Corpus, stages: Stages, job: Job) -> list[list[Stretch]]:
+def _encode_parts(stages: Stages, corpus: Corpus, tokenization: Tokenization) -> list[int]:
     """Each part has a vocabulary to be joined, so there are as few as keep every worker busy."""
-    slots = 1 if stages.workers.is_local else stages.workers.slots
-    total = sum(map(os.path.getsize, corpus.paths))
-    count = max(-(-total // (_LARGEST_PART * slots)), 1) * slots
-    size = max(-(-total // count), _SMALLEST_PART)
-    parts: list[list[Stretch]] = []
-    filled = size
-    for path, span in cut_into_spans(corpus, size, stages.workers):
-        if filled >= size:
-            parts.append([])
-            filled = 0
-        parts[-1].append((path, span))
-        filled += span.end - span.start if span else os.path.getsize(path)
-    return parts
+    workers, readers, total = stages.workers, _readers(stages), stored_size(corpus)
+    count = max(-(-total // (_LARGEST_PART * readers)), 1) * readers
+    size = stages.folder.once("part-size", lambda: max(-(-total // count), _SMALLEST_PART))
+    parts = cut_into_parts(corpus, size, workers)
+    room = stages.process_room()
+
+    def encode(at_once: int, may_give_up: bool) -> list[tuple[int, Markers]]:
+        allowance = _Allowance.of(stages, room // at_once)
+        tasks = [(i, part, tokenization, allowance, may_give_up) for i, part in enumerate(parts)]
+        return stages.run("reading", "encode", _encode, tasks, at_once)
+
+    at_once = min(readers if workers.is_local else workers.slots_per_process, len(parts))
+    try:
+        results = encode(at_once, may_give_up=workers.is_local and at_once > 1)
+    except _TooManyWordsError:
+        results = encode(1, may_give_up=False)
+    sizes = [size for size, _ in results]
+    Markers.joined(Markers(*markers) for _, markers in results).report(corpus, any(sizes))
+    return sizes
+
+
+class _TooManyWordsError(Exception):
+    """For one of several tasks in a process. Alone, it may still fit."""
 
 
 def _encode(
@@ -101,37 +111,45 @@ def _encode(
     corpus: Corpus,
     tokenization: Tokenization,
     allowance: _Allowance,
+    may_give_up: bool,
     job: Job,
 ) -> tuple[int, Markers]:
-    check_shared(corpus.paths)
     encoding = Encoding(tokenization, corpus, job)
-    return _drain(files, part, encoding, allowance, job), encoding.markers
+
+    def check(needed: int) -> None:
+        if may_give_up and needed > allowance.room:
+            raise _TooManyWordsError
+        allowance.check(needed)
+
+    return _drain(files, part, encoding, check, job), encoding.markers
 
 
-def _spill_started(
-    files: Files, started: Encoding | _core.TokenStream, allowance: _Allowance, job: Job
-) -> int:
-    if isinstance(started, _core.TokenStream):
-        return _core.spill.PartWriter(files, 0).take_all(started, job)
-    size = _drain(files, 0, started, allowance, job)
-    started.markers.report(started.corpus, size > 0)
+def _encode_rest(files: Files, encoding: Encoding, allowance: _Allowance, job: Job) -> int:
+    size = _drain(files, 0, encoding, allowance.check, job)
+    encoding.markers.report(encoding.corpus, size > 0)
     return size
 
 
-def _drain(files: Files, part: int, encoding: Encoding, allowance: _Allowance, job: Job) -> int:
+def _drain(
+    files: Files, part: int, encoding: Encoding, check: Callable[[int], None], job: Job
+) -> int:
     writer = _core.spill.PartWriter(files, part)
-    while True:
+    writer.drain(encoding.builder, job)
+    while encoding.advance():
         writer.drain(encoding.builder, job)
-        allowance.check(encoding.builder.memory_to_rank)
-        if not encoding.advance():
-            return writer.finish(encoding.builder)
+        check(encoding.builder.memory_to_rank)
+    return writer.finish(encoding.builder)
+
+
+def _spill_stream(files: Files, stream: _core.TokenStream, job: Job) -> int:
+    return _core.spill.PartWriter(files, 0).take_all(stream, job)
 
 
 def _count_parts(
     stages: Stages, parts: list[int], order: int, tokenization: Tokenization
 ) -> SpilledCounts:
     join = _core.spill.join_vocabularies
-    words = stages.here("join", join, len(parts), tokenization.limits, _allowance(stages).check)
+    words = stages.here("join", join, len(parts), tokenization.limits, _Allowance.of(stages).check)
     stages.remove("words")
     limits = choose_sizes(stages, sum(parts), bytes_per_position(order), words)
     chunks = []
