@@ -1,10 +1,13 @@
 """Figures, and the ways to take them: time, size on disk and peak memory."""
 
 import os
+import resource
 import subprocess
 import sysconfig
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -73,6 +76,20 @@ def peak_memory(command: Sequence[object]) -> Figure:
     with NamedTemporaryFile("r") as report:
         process = run(["time", "--format=%M", f"--output={report.name}", *command])
         return Figure(int(report.read()) * 1024, "B", process)
+
+
+def whole_cost(command: Sequence[object], folder: Path) -> str:
+    """The time and peak memory of one run, and the most that it keeps in `folder` at once."""
+    start, cpu_before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    disk = Figure(0, "B")
+    with ThreadPoolExecutor(1) as pool:
+        peak = pool.submit(peak_memory, command)
+        while not wait([peak], timeout=0.2).done:
+            with suppress(FileNotFoundError):
+                disk = max(disk, size(folder), key=lambda figure: figure.value)
+    wall = Figure(time.perf_counter() - start, "s")
+    cpu = Figure(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before, "s")
+    return f"time {wall}, CPU time {cpu}, peak memory {peak.result()}, peak disk {disk}"
 
 
 def run(command: Sequence[object], stdin: Path | None = None) -> subprocess.CompletedProcess[bytes]:

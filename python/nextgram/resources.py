@@ -66,8 +66,10 @@ class Resources:
                 f"{what} takes at least {as_size(needed)} of memory, and too little is available"
                 f"{remedy and '; '}{remedy}"
             )
-        least = max(self.memory - self.room + needed, self.memory + 1)
+        # What grows is refused as soon as it is too large, when its full size is not yet known.
+        least = self.memory - self.room + needed
+        amount = f"at least {as_size(least)}" if least > self.memory * 1.1 else "more"
         return InputError(
-            f"memory={as_size(self.memory)} is too little: {what} takes at least {as_size(least)}; "
+            f"memory={as_size(self.memory)} is too little: {what} takes {amount}; "
             f"raise it{remedy and ', or '}{remedy}"
         )

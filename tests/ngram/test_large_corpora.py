@@ -90,7 +90,7 @@ def test_too_small_a_budget_says_so_and_leaves_nothing(tmp_path):
     path = write_words(tmp_path / "text", np.arange(1_000_000), 30)
     arguments = [*COMMAND, "train", path, "-o", tmp_path / "model.ngm", "--memory", "64M"]
     error = subprocess.run(arguments, capture_output=True, text=True).stderr
-    assert re.search(r"memory=64M is too little: the vocabulary takes at least \d+M", error)
+    assert re.search(r"memory=64M is too little: the vocabulary, at .* takes more; raise it", error)
     assert os.listdir(tmp_path) == ["text"]
 
 

@@ -35,7 +35,9 @@ class _Allowance(NamedTuple):
 
     def check(self, needed: int) -> None:
         remedy = "train on fewer distinct words, as with a subword tokenizer"
-        self.resources.require(needed, "the vocabulary", remedy, self.room)
+        self.resources.require(
+            needed, "the vocabulary, at about 85 bytes a word,", remedy, self.room
+        )
 
 
 def finish_counting(
