@@ -84,3 +84,14 @@ def test_what_cannot_be_saved_leaves_no_file(folder):
     with pytest.raises(ng.InputError, match="merge"):
         ng.mix(members(folder)).save(folder / "new.ngm")
     assert not list(folder.glob("*new*"))
+
+
+def test_a_mix_keeps_the_tokenizer_of_kenlm_binaries(folder):
+    members(folder)[0].save(folder / "one.bin", format="kenlm")
+    binary = ng.load(folder / "one.bin", tokenizer="word", lowercase=True)
+    ng.mix([binary, binary]).save(folder / "binaries.json")
+    assert ng.load(folder / "binaries.json").score("A B,c") == pytest.approx(
+        binary.score("a b , c")
+    )
+    with pytest.raises(ng.InputError, match="holds its own tokenizer"):
+        ng.load(folder / "binaries.json", tokenizer="char")

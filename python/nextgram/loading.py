@@ -78,8 +78,12 @@ def load(
 
     from nextgram.mix_file import read_mix
 
-    def load_member(member: str) -> "NgramModel | NeuralModel | IndexModel":
-        model = _load_one(member, chosen, verify, threads, resources)
+    def load_member(
+        member: str, recorded: Tokenizer | None
+    ) -> "NgramModel | NeuralModel | IndexModel":
+        if recorded and chosen not in (None, recorded):
+            raise InputError(f"it holds its own tokenizer ({recorded}); leave yours out")
+        model = _load_one(member, recorded or chosen, verify, threads, resources)
         if isinstance(model, _Mix):
             raise model.refusal()
         return model

@@ -1,5 +1,6 @@
 """A mix as a small JSON file that names its members' files. docs/mixing.md gives the format."""
 
+import base64
 import json
 import os
 from collections.abc import Callable
@@ -9,7 +10,9 @@ from nextgram.errors import FormatError, InputError, NextgramError
 from nextgram.files import open_output, open_raw
 from nextgram.mixing import MixedModel
 from nextgram.model.language_model import LanguageModel
+from nextgram.ngram.kenlm_binary import KenlmBinary
 from nextgram.ngram.model import NgramModel
+from nextgram.text.tokenizer import Tokenizer
 
 _VERSION = 1
 
@@ -18,6 +21,7 @@ def write_mix(mixed: MixedModel, path: str) -> None:
     """Paths are relative to the file, so a folder of models can move as a whole."""
     folder = os.path.dirname(os.path.realpath(path))
     inputs = []
+    shared: dict[str, str] = {}
 
     def describe(model: LanguageModel) -> dict[str, object]:
         if isinstance(model, MixedModel):
@@ -29,15 +33,19 @@ def write_mix(mixed: MixedModel, path: str) -> None:
                 "n-gram model as .ngm) and mix the loaded copy"
             )
         inputs.append(source)
+        if isinstance(model, KenlmBinary) and model.tokenizer != Tokenizer():  # its file has none
+            shared["tokenizer"] = base64.b64encode(model.tokenizer.to_bytes()).decode()
         relative = os.path.relpath(source, folder) if os.path.isabs(source) else source
         return {"path": relative, "fingerprint": _fingerprint(model)}
 
-    content = {"format": "nextgram-mix", "version": _VERSION, **describe(mixed)}
+    content = {"format": "nextgram-mix", "version": _VERSION, **describe(mixed), **shared}
     with open_output(path, inputs=inputs) as file:
         file.write(json.dumps(content, indent=2).encode() + b"\n")
 
 
-def read_mix(path: str, load_member: Callable[[str], LanguageModel]) -> MixedModel:
+def read_mix(
+    path: str, load_member: Callable[[str, Tokenizer | None], LanguageModel]
+) -> MixedModel:
     folder = os.path.dirname(os.path.realpath(path))
 
     def load(member: Any) -> LanguageModel:
@@ -46,7 +54,7 @@ def read_mix(path: str, load_member: Callable[[str], LanguageModel]) -> MixedMod
         source = member["path"]
         is_hub_name = str(source).startswith("hf:")
         model = load_member(
-            source if is_hub_name else os.path.normpath(os.path.join(folder, source))
+            source if is_hub_name else os.path.normpath(os.path.join(folder, source)), tokenizer
         )
         if member.get("fingerprint") not in (None, _fingerprint(model)):
             raise FormatError(f"{source} has changed since it was mixed; mix it again")
@@ -62,6 +70,9 @@ def read_mix(path: str, load_member: Callable[[str], LanguageModel]) -> MixedMod
         content = json.loads(stored)
         if int(content["version"]) > _VERSION:
             raise FormatError("it needs a newer nextgram")
+        tokenizer = None
+        if "tokenizer" in content:
+            tokenizer = Tokenizer.from_bytes(base64.b64decode(content["tokenizer"]))
         return gather(content["members"])
     except NextgramError as error:
         raise type(error)(f"{path}: {error}") from error

@@ -158,3 +158,10 @@ def test_data_without_the_annotation_says_what_it_lacks(tmp_path):
     for task, lack in ("pos", "a UPOS tag"), ("coreference", "Entity="):
         with pytest.raises(ng.InputError, match=f"nothing in it has {lack}"):
             split(task, path)
+
+
+def test_a_table_with_capitals_and_labels_from_a_data_frame(tmp_path):
+    (tmp_path / "a.csv").write_text("Text,Label,Document\na b,1.0,x\nc,1,y\n")
+    passages = list(TASKS["sentences"].read(tmp_path / "a.csv", None))
+    found = [(one.words, one.examples[0].label, one.document) for one in passages]
+    assert found == [(("a", "b"), "1", "x"), (("c",), "1", "y")]

@@ -99,7 +99,7 @@ def minimal_pairs(
 def _read(pairs: Records) -> tuple[list[str], list[str]]:
     """The sentences, good and bad in turn, and each pair's paradigm."""
     sentences, names = [], []
-    for where, record in records_of(pairs, _FIELDS[0]):
+    for where, record in records_of(pairs, *_FIELDS, _PARADIGM):
         for field in _FIELDS:
             sentence = required(record, field, where)
             if not isinstance(sentence, str) or not sentence.strip():

@@ -31,8 +31,13 @@ def _lines(corpus: Corpus, path: str) -> Lines:
             yield from enumerate((line.removeprefix("\ufeff").strip() for line in lines), first)
 
 
-def records_of(source: Records, field: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """Each record, after what a message calls it. `field` is the one that holds its text."""
+def records_of(
+    source: Records, field: str, *others: str
+) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each record, after what a message calls it. `field` is the one that holds its text.
+
+    A file may have that and the `others` in any case, as a table's headings often are.
+    """
     if isinstance(source, Mapping) or not isinstance(source, Iterable | os.PathLike):
         raise InputTypeError(f"expected a path or a list of records, not {type(source).__name__}")
     if not isinstance(source, Corpus):
@@ -42,11 +47,16 @@ def records_of(source: Records, field: str) -> Iterator[tuple[str, Mapping[str, 
             return
         source = Corpus(items)
     corpus = Corpus(source.paths, **source.options() | {"field": source.field or field})
+    wanted = {name.casefold(): name for name in others} | {
+        corpus.text_field.strip().casefold(): field
+    }
     with closing(Progress()) as progress:
         for block in corpus.blocks(progress, with_fields=True):
             assert block.records is not None
             for index, record in enumerate(block.records()):
-                yield block.where(index), {**record, field: record[corpus.field or field]}
+                alike = {wanted[key]: record[n] for n in record if (key := n.casefold()) in wanted}
+                text = record.get(corpus.text_field, alike.get(field))
+                yield block.where(index), {**alike, **record, field: text}
 
 
 def required(record: Mapping[str, Any], field: str, where: str) -> Any:

@@ -58,6 +58,7 @@ def read_cutoffs(path: str, measure: str, percentiles: Iterable[float]) -> Cutof
     except csv.Error as error:
         raise InputError(f"{path} is not a table of cut-offs: {error}") from error
     corner, *names = [cell.strip() for cell in rows[0][1]] if rows else [""]
+    corner = corner.lower()
     if not any(names) or corner not in ("", "perplexity", "difference"):
         raise InputError(
             f"{path} is not a table of cut-offs, which has a row for each percentile under a "

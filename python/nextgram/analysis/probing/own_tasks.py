@@ -1,7 +1,8 @@
 """Examples from users' records: labelled words, spans, pairs of spans and sentences."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from numpy.random import Generator
@@ -16,12 +17,13 @@ Labeller = Callable[[Record, int, str], list[Example]]
 """From a record, the number of its words and its name in messages, to its examples."""
 
 _WORDS = _core.WhiteSpaceTokenizer()
+_POINT_ZERO = re.compile(r"^(-?\d+)\.0$")  # as data frames write integers
 
 
 def read_labelled(labeller: Labeller, source: Records, random: Generator) -> Iterator[Passage]:
     """Records of one text share a passage, so the network reads it once."""
     passages: dict[tuple[Words, str | None], Passage] = {}
-    for where, record in records_of(source, "text"):
+    for where, record in records_of(source, "text", "label", "document"):
         words = words_of(required(record, "text", where), where)
         document = None if record.get("document") in (None, "") else str(record["document"])
         passage = passages.setdefault((words, document), Passage(words, [], document))
@@ -67,16 +69,15 @@ def labelled_sentence(record: Record, length: int, where: str) -> list[Example]:
 
 
 def _label(label: object, where: str) -> str:
-    if isinstance(label, float) and label.is_integer():  # as data frames write integers
-        label = int(label)
     if not isinstance(label, str | Real) or label != label or not str(label).strip():
         raise InputError(f"{where}: a label must be a string, a number or a boolean, not {label!r}")
-    return str(label).strip()
+    return _POINT_ZERO.sub(r"\1", str(label).strip())
 
 
 def _span(span: Any, length: int, where: str) -> Span:
     is_pair = isinstance(span, list | tuple) and len(span) == 2
-    if is_pair and all(isinstance(i, Integral) for i in span) and 0 <= span[0] < span[1] <= length:
+    is_whole = is_pair and all(isinstance(i, Real) and i % 1 == 0 for i in span)
+    if is_whole and 0 <= span[0] < span[1] <= length:
         return int(span[0]), int(span[1])
     raise InputError(
         f"{where}: a span is [start, end] in words, as in a slice, with "
