@@ -62,7 +62,7 @@ def filter_json(lines):
 
 def filter_rows(rows):
     scores = [perplexity(text) for text in rows["text"].to_pylist()]
-    return rows.append_column("perplexity", [scores]).filter([score <= limit for score in scores])
+    return rows.append_column("perplexity", scores).filter([score <= limit for score in scores])
 
 
 def filter_file(source, target, each=map):

@@ -1,19 +1,20 @@
 """The two tasks of filtering: scoring records into a file, and writing those that are kept."""
 
 import json
-from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple
 
 from nextgram import _core
 from nextgram.filtering.cutoffs import Cutoffs
 from nextgram.filtering.judges import Judge, Scores
 from nextgram.filtering.layout import EVERY_BUCKET, UNSCORED
+from nextgram.filtering.pipeline import Step, in_order
 from nextgram.filtering.reading import Batch, Reader, Source
 from nextgram.filtering.score_files import Scored, ScoreReader, ScoreWriter
 from nextgram.filtering.selection import BUCKET_FIELD, Selection
@@ -21,10 +22,9 @@ from nextgram.filtering.summary import count_bins
 from nextgram.filtering.writing import open_outputs, render
 from nextgram.progress import Job
 
-Result = TypeVar("Result")
-Step = tuple[Callable[[_core.Job], Result], bool]  # and whether it may run on another thread
-
 REJECTS = "rejects"
+
+_PIPE_BYTES = 1 << 16
 
 
 class Plan(NamedTuple):
@@ -67,12 +67,12 @@ def score_source(
         return batch, plan.judge.score(batch, tally, job), tally
 
     steps = (
-        (partial(score, batch), plan.judge.prepare(batch.languages, job.threads))
+        Step(partial(score, batch), batch.size, plan.judge.prepare(batch.languages, job.threads))
         for batch in plan.reader.batches(source, job.progress, writable=False)
     )
     total: Counter[str] = Counter()
     writer = ScoreWriter(file)
-    with closing(_in_order(steps, job)) as results:
+    with closing(in_order(steps, job)) as results:
         for batch, scores, tally in results:
             writer.write(batch.languages, scores)
             total.update(tally)
@@ -82,19 +82,27 @@ def score_source(
 def write_orders(job: Job, plan: Plan, cutoffs: Cutoffs, orders: list[Order]) -> Counter[str]:
     """The threads run on from one input to the next, so that small files keep them busy too."""
 
-    def steps() -> Iterator[Step[tuple[int, Any]]]:
+    def steps() -> Iterator[Step]:
         for number, order in enumerate(orders):
-            yield partial(lambda number, _: (number, None), number), True  # even if it is empty
+            yield Step(partial(opening, number), 0, True)
             for index, source in enumerate(order.sources):
+                is_stream = not os.path.isfile(source.path)
                 for batch, scores in _batches(plan, order, index, job):
                     is_free = bool(scores) or plan.judge.prepare(batch.languages, job.threads)
-                    yield partial(step, number, source.name, batch, scores), is_free
+                    # A pipe's writer that pauses may be waiting for what it has sent so far.
+                    is_free = is_free and not (is_stream and batch.size < _PIPE_BYTES)
+                    work = partial(step, number, source.name, batch, scores)
+                    yield Step(work, batch.size, is_free)
+
+    def opening(number: int, job: _core.Job) -> Any:
+        """Gives an empty input its output, and lets the one before it finish before any error."""
+        return number, None
 
     def step(number: int, name: str, batch: Batch, scores: Scores, job: _core.Job) -> Any:
         return number, (name, *_filtered(plan, cutoffs, orders[number].paths, batch, scores, job))
 
     total: Counter[str] = Counter()
-    with closing(_in_order(steps(), job)) as results:
+    with closing(in_order(steps(), job)) as results:
         for number, group in groupby(results, itemgetter(0)):
             order = orders[number]
             tally = Counter(order.tally)
@@ -146,28 +154,3 @@ def _filtered(
         else:
             parts[key] = render(batch, [i for i in kept if (buckets[i] or UNSCORED) == key], fields)
     return parts, tally
-
-
-def _in_order(steps: Iterator[Step[Result]], job: Job) -> Generator[Result, None, None]:
-    """Run steps on the job's threads, a few ahead. Results and errors come in their order."""
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(job.threads)
-    try:
-        while True:
-            try:
-                work, is_free = next(steps)
-            except Exception as error:
-                while pending:
-                    yield pending.popleft().result()
-                if isinstance(error, StopIteration):
-                    return
-                raise
-            is_inline = job.threads == 1 or not is_free
-            if not is_inline:
-                pending.append(pool.submit(lambda work: work(_core.Job(1)), work))
-            while pending and (is_inline or pending[0].done() or len(pending) > 2 * job.threads):
-                yield pending.popleft().result()
-            if is_inline:
-                yield work(job)
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -37,6 +37,7 @@ class Batch(NamedTuple):
 
     format: str
     raw: Any
+    size: int  # in bytes
     texts: Any  # a list, or `_core.Texts`
     languages: Sequence[str | None]
     stored: list[list[float | None]]  # the scores that were asked for
@@ -87,7 +88,8 @@ class Reader(NamedTuple):
             languages: Sequence[str | None] = [self.language] * len(records.numbers)
             if self.language_field is not None:
                 languages = [v if type(v) is str else None for v in values[self.language_field]]
-            yield Batch(format, records.raw, records.texts, languages, stored, rejected)
+            size = records.raw.nbytes if format == "parquet" else sum(map(len, records.raw))
+            yield Batch(format, records.raw, size, records.texts, languages, stored, rejected)
         if count:
             _refuse_unseen(source, unseen, sample)
 
