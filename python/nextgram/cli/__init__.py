@@ -68,6 +68,9 @@ class _Commands(click.Group):
                 _discard_output()
                 ctx.exit(0)
             except OSError as error:
+                if error.errno == errno.EBADF:
+                    _discard_output()
+                    raise click.ClickException("standard input or output is closed") from error
                 if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                     raise
                 _discard_output()
@@ -91,7 +94,16 @@ def command() -> None:
     """
 
 
+def _stand_in_for_closed_streams() -> None:
+    """Input and output get files that fail when they are used, and no other takes their place."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        access = os.O_RDONLY if name == "stdout" else os.O_WRONLY
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+
+
 def main() -> None:
+    _stand_in_for_closed_streams()
     # Unwinding removes partial files. What nohup ignores stays ignored.
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:

@@ -134,11 +134,18 @@ def _refuse_other_files(start: bytes, name: str, encoding: str) -> None:
         raise InputError(f"{name} is a model, not a corpus; load it, or check the arguments' order")
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or start.startswith(_TAR_MAGICS, 257):
         raise InputError(f"{name} is a workbook or an archive; save it as CSV, or unpack it")
-    # Without its byte-order mark, English in UTF-16 is valid UTF-8.
+    # Without its byte-order mark, English or Russian in UTF-16 is valid UTF-8.
     if len(start) >= 8 and codecs.lookup(encoding).name.startswith("utf-8"):
         for high, low, guess in (1, 0, "utf-16-le"), (0, 1, "utf-16-be"):
-            if not any(start[high:32:2]) and all(start[low:32:2]):
+            is_latin = not any(start[high:32:2]) and all(start[low:32:2])
+            if is_latin or _is_alphabetic(start[:256].decode(guess, "replace")):
                 raise InputError(f"{name}, line 1: the text looks like UTF-16. {remedy(guess)}")
+
+
+def _is_alphabetic(text: str) -> bool:
+    """As UTF-8, such UTF-16 would have a NUL beside a space, and controls as every other byte."""
+    letters = sum("\0" < character < "\u2000" for character in text)
+    return (" " in text or "\n" in text) and letters >= 0.9 * len(text)
 
 
 def _undecodable(error: UnicodeError, name: str, line: int, encoding: str) -> InputError:
