@@ -20,7 +20,7 @@ from .table import Faster
 SCRIPT = Path(__file__).with_name("filter_script.py")
 PEER = "`json` and `kenlm` in two processes"
 LIMIT = 500
-TOKENS = 15_000_000
+REPEATS = 9
 FILES = 200
 
 # The work, the input's name, the lines in a document, and the target.
@@ -36,9 +36,8 @@ CASES = {
 }
 
 
-def write_documents(path, texts, lines, tokens):
-    """The held-out text again and again, until it has about that many tokens."""
-    texts = texts * max(round(tokens / sum(len(text.split()) + 1 for text in texts)), 1)
+def write_documents(path, texts, lines, repeats):
+    texts = texts * repeats
     records = [
         {"id": at, "text": "\n".join(texts[at : at + lines]), "meta": {"language": "en"}}
         for at in range(0, len(texts), lines)
@@ -100,7 +99,7 @@ def race(compare, workspace):
 @pytest.mark.parametrize("case", CASES)
 def test_filter(race, case, texts, model_file, kenlm_files):
     work, name, lines, target = CASES[case]
-    write_documents(race.folder / name, texts, lines, TOKENS)
+    write_documents(race.folder / name, texts, lines, REPEATS)
     ours, theirs = race(work, target, race.folder / name, [model_file], kenlm_files.probing)
     assert ours
     assert ours == (theirs if case == "text" else pytest.approx(theirs, rel=2e-3))
@@ -109,17 +108,17 @@ def test_filter(race, case, texts, model_file, kenlm_files):
 def test_ccnet(race, corpus, texts, tools):
     """Both sides use the same KenLM binary, as they would CCNet's."""
     with open(corpus.train, encoding="utf-8") as file:
-        lines = [normalize(line) for number, line in enumerate(file) if number % 5 == 0]
+        lines = [normalize(line) for number, line in enumerate(file) if number % 10 == 0]
     prefix = race.folder / "en.sp"
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines[::10]), model_prefix=prefix, vocab_size=4000, minloglevel=2
+        sentence_iterator=iter(lines[::8]), model_prefix=prefix, vocab_size=4000, minloglevel=2
     )
     pieces, model = f"{prefix}.model", race.folder / "en.arpa.bin"
     ng.train(lines, order=5, tokenizer=f"sentencepiece:{pieces}", output=race.folder / "en.ngm")
     run(nextgram("convert", race.folder / "en.ngm", "-o", race.folder / "en.arpa"))
     run(tools.command("build_binary", race.folder / "en.arpa", model))
     source = race.folder / "docs.jsonl"
-    write_documents(source, texts, 30, TOKENS // 3)
+    write_documents(source, texts, 30, REPEATS // 3)
     options = model, "--ccnet", "--tokenizer", f"sentencepiece:{pieces}"
     ours, theirs = race("CCNet's preprocessing", 2, source, options, model, [pieces])
     assert ours

@@ -32,7 +32,7 @@ def texts(ptb):
 
 @pytest.fixture(scope="module")
 def folder(texts, tmp_path_factory):
-    """Models in CCNet's layout. The English one is a KenLM binary."""
+    """Models in CCNet's layout."""
     folder = tmp_path_factory.mktemp("lm_sp")
     for language, lines in texts.items():
         lines = list(map(ccnet.normalize, lines[:500]))

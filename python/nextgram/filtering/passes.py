@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -25,6 +26,7 @@ from nextgram.progress import Job
 REJECTS = "rejects"
 
 _PIPE_BYTES = 1 << 16
+_MOST_FINISHING = 8  # outputs that may wait for the disk while the next is written
 
 
 class Plan(NamedTuple):
@@ -102,19 +104,31 @@ def write_orders(job: Job, plan: Plan, cutoffs: Cutoffs, orders: list[Order]) ->
         return number, (name, *_filtered(plan, cutoffs, orders[number].paths, batch, scores, job))
 
     total: Counter[str] = Counter()
-    with closing(in_order(steps(), job)) as results:
+    finishing: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(_MOST_FINISHING) as pool, closing(in_order(steps(), job)) as results:
         for number, group in groupby(results, itemgetter(0)):
             order = orders[number]
             tally = Counter(order.tally)
-            with open_outputs(order.paths) as outputs:
+            with ExitStack() as files:
+                outputs = files.enter_context(open_outputs(order.paths))
                 for name, parts, counts in filter(None, map(itemgetter(1), group)):
                     tally.update(counts)
                     for key, part in parts.items():
                         outputs[key].write(part, name)
-            if order.on_finish:
-                order.on_finish(tally)
+                if order is orders[-1]:
+                    _finish(files, order, tally)
+                else:
+                    finishing.append(pool.submit(_finish, files.pop_all(), order, tally))
             total.update(tally)
+            while len(finishing) > (0 if order is orders[-1] else _MOST_FINISHING):
+                finishing.popleft().result()
     return total
+
+
+def _finish(files: ExitStack, order: Order, tally: Counter[str]) -> None:
+    files.close()
+    if order.on_finish:
+        order.on_finish(tally)
 
 
 def _batches(plan: Plan, order: Order, index: int, job: Job) -> Iterator[tuple[Batch, Scores]]:
