@@ -86,7 +86,7 @@ def race(compare, workspace):
                 [sys.executable, SCRIPT, theirs, source, their_output, LIMIT, *pieces]
             ),
             setup=lambda: shutil.rmtree(our_output, ignore_errors=True),  # or a rerun would skip it
-            rounds=3,
+            rounds=2,
         )
         return results_in(our_output), results_in(their_output)
 
@@ -105,7 +105,7 @@ def test_filter(race, case, texts, model_file, kenlm_files):
     assert ours == (theirs if case == "text" else pytest.approx(theirs, rel=2e-3))
 
 
-def test_ccnet(race, corpus, texts, tools):
+def test_ccnet(race, corpus, texts):
     """Both sides use the same KenLM binary, as they would CCNet's."""
     with open(corpus.train, encoding="utf-8") as file:
         lines = [normalize(line) for number, line in enumerate(file) if number % 10 == 0]
@@ -114,9 +114,8 @@ def test_ccnet(race, corpus, texts, tools):
         sentence_iterator=iter(lines[::8]), model_prefix=prefix, vocab_size=4000, minloglevel=2
     )
     pieces, model = f"{prefix}.model", race.folder / "en.arpa.bin"
-    ng.train(lines, order=5, tokenizer=f"sentencepiece:{pieces}", output=race.folder / "en.ngm")
-    run(nextgram("convert", race.folder / "en.ngm", "-o", race.folder / "en.arpa"))
-    run(tools.command("build_binary", race.folder / "en.arpa", model))
+    split = sentencepiece.SentencePieceProcessor(model_file=pieces).encode_as_pieces
+    ng.train([split(line.decode()) for line in lines], order=5).save(model, format="kenlm")
     source = race.folder / "docs.jsonl"
     write_documents(source, texts, 30, REPEATS // 3)
     options = model, "--ccnet", "--tokenizer", f"sentencepiece:{pieces}"

@@ -46,7 +46,7 @@ def folder(texts, tmp_path_factory):
             )
         pieces = sentencepiece.SentencePieceProcessor(model_file=file.name)
         lm = ng.train(map(pieces.encode_as_pieces, lines), order=4)
-        lm.save(folder / f"{language}.arpa")
+        lm.save(folder / f"{language}.arpa.bin", format="kenlm")
     rows = [f"{at},{2 * at},{at // 2}\n" for at in range(100)]
     (folder / "cutoff.csv").write_text("".join([",en,zh\n", *rows]))
     return folder
@@ -54,7 +54,7 @@ def folder(texts, tmp_path_factory):
 
 def oracle(folder, language):
     pieces = sentencepiece.SentencePieceProcessor(model_file=f"{folder}/{language}.sp.model")
-    model = kenlm.Model(str(next(folder.glob(f"{language}.arpa*"))))
+    model = kenlm.Model(f"{folder}/{language}.arpa.bin")
     return lambda text: ccnet.perplexity(text, pieces, model)
 
 
@@ -97,7 +97,7 @@ def test_ccnets_figures_and_buckets(folder, texts, write, read):
 def test_one_language_of_a_folder_is_that_model(folder, docs, run):
     common = "--ccnet", "--max-percentile", 15, "--language", "en"
     pieces = f"sentencepiece:{folder}/en.sp.model"
-    model = next(folder.glob("en.arpa*"))
+    model = folder / "en.arpa.bin"
     one = run(
         "filter", model, docs, "--tokenizer", pieces, "--cutoffs", folder / "cutoff.csv", *common
     )
@@ -106,7 +106,7 @@ def test_one_language_of_a_folder_is_that_model(folder, docs, run):
 
 
 def test_a_model_of_pieces_needs_its_tokenizer_for_raw_text(folder, docs, run):
-    model = next(folder.glob("en.arpa*"))
+    model = folder / "en.arpa.bin"
     message = run("filter", model, docs, status=1).stderr
     assert "% of the words are unknown" in message
     assert "--tokenizer sentencepiece:PATH" in message

@@ -47,6 +47,7 @@ def test_a_field_that_no_record_has_is_a_mistake(lm, docs, options):
 BAD = [
     b'{"text": "cut',
     b"[1]",
+    b'{"text": [999999]}',
     b'{"text": 5}',
     b'{"text": "\\ud83d"}',
     b'{"a": "\xe9", "text": ""}',

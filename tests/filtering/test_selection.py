@@ -99,6 +99,17 @@ def test_unusable_cutoffs(lm, docs, content, message):
         ng.filter(lm, docs, max_percentile=30, cutoffs="cutoffs.csv")
 
 
+def test_a_language_without_cutoffs_is_kept_and_counted(lm, write):
+    docs = write("docs.jsonl", [{"text": "it is", "language": name} for name in ("en", "de")])
+    options = {"language_field": "language", "cutoffs": "cutoffs.csv", "max_percentile": 30}
+    Path("cutoffs.csv").write_text(",en\n30,1\n")
+    summary = ng.filter(lm, docs, **options)
+    assert (summary.kept, summary.no_cutoffs, summary.dropped) == (1, 1, 1)
+    Path("cutoffs.csv").write_text(",EN\n30,1\n")
+    with pytest.warns(ng.NextgramWarning, match="nothing was filtered.*cut-offs: EN"):
+        ng.filter(lm, docs, **options)
+
+
 def test_a_scored_file_is_filtered_again_without_a_model(lm, docs):
     ng.filter(lm, docs, "scored.jsonl")
     for limits in {"max_perplexity": 200}, {"max_percentile": 40}, {"buckets": True}:

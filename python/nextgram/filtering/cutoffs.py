@@ -85,7 +85,7 @@ def read_cutoffs(path: str, measure: str, percentiles: Iterable[float]) -> Cutof
 
 def _number(cell: str, path: str, line: int) -> float:
     try:
-        if not math.isnan(number := float(cell)):
+        if math.isfinite(number := float(cell)):
             return number
     except ValueError:
         pass

@@ -2,9 +2,11 @@
 
 import copy
 import math
+import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from nextgram.errors import warn
 from nextgram.files import StrPath, checked_path
 from nextgram.filtering import arguments
 from nextgram.filtering.cutoffs import ANY_LANGUAGE, Cutoffs, read_cutoffs
@@ -120,9 +122,10 @@ def filter(
             table = table.for_only(language, cutoffs)
 
     layout = lay_out(corpus, output, selection.keep, selection.may_drop or splits)
+    named = [checked_path(path) for path in (model, against) if isinstance(path, str | os.PathLike)]
     refuse_clashes(
         [path for path in (*layout.outputs, rejects, save_cutoffs) if path is not None],
-        [path for path in (*corpus.paths, *judge.files(), cutoffs) if path is not None],
+        [path for path in (*corpus.paths, *named, *judge.files(), cutoffs) if path is not None],
     )
     options = copy.copy(corpus)  # every task gets these, and none needs the list of files
     options.paths, options.given = [], []
@@ -134,10 +137,19 @@ def filter(
         () if output is None else added,
         bool(replace),
         layout.keeps_lines,
+        not ccnet,
         rejects is not None,
     )
     plan = Plan(reader, judge, selection, bool(histogram))
     run = Run(plan, corpus.paths, layout, table, save_cutoffs, rejects, temp_dir, work_dir)
     with running(threads) as job:
         tally, used = Runner(run, Workers(executor, job)).run()
+    unmatched = tally["no_model"] + tally["no_cutoffs"]
+    passed_over = unmatched + tally["no_text"] + tally["no_score"] + tally["rejected"]
+    if unmatched and passed_over == tally["records"]:
+        known = judge.models if tally["no_model"] else used.scores
+        warn(
+            f"nothing was filtered: no record's {language_field!r} is one of the languages that "
+            f"have {'a model' if tally['no_model'] else 'cut-offs'}: {', '.join(map(str, known))}"
+        )
     return FilterSummary.of(tally, used, cutoffs, layout.outputs)

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -74,6 +75,7 @@ class Judge:
         self.against = against
         self.ccnet = ccnet
         self._run = os.urandom(8)
+        self._loading = threading.Lock()
         self._loaded: dict[int, LanguageModel] = {}
         self._of_pieces: set[int] = set()
 
@@ -88,13 +90,14 @@ class Judge:
         """Load what these languages need. Returns whether scoring may run on other threads."""
         names = [None] if None in self.models else sorted(self.models.keys() & languages, key=str)
         needed = [self.models[name] for name in names] + self.sources()[len(self.models) :]
-        for source in needed:
-            if id(source) not in self._loaded:
-                model = source.load(threads) if isinstance(source, ModelFile) else source
-                model._check_perplexity()
-                if model.tokenizer.misses_pieces_of(model.vocab):
-                    self._of_pieces.add(id(source))
-                self._loaded[id(source)] = model
+        with self._loading:
+            for source in needed:
+                if id(source) not in self._loaded:
+                    model = source.load(threads) if isinstance(source, ModelFile) else source
+                    model._check_perplexity()
+                    if model.tokenizer.misses_pieces_of(model.vocab):
+                        self._of_pieces.add(id(source))
+                    self._loaded[id(source)] = model
         return not any(_core.runs_own_threads(self._loaded[id(source)]) for source in needed)
 
     def score(self, batch: Batch, tally: Counter[str], job: _core.Job) -> Scores:
@@ -129,8 +132,6 @@ class Judge:
             from nextgram.filtering.ccnet import normalize
 
             texts = texts if isinstance(texts, list) else texts.tolist()
-            if not all(isinstance(text, str) for text in texts):
-                raise InputError("CCNet's preprocessing needs text, but a record holds a list")
             texts = list(map(normalize, texts))
         perplexities, sizes, unknown = self._measure(source, texts, job)
         tally.update(tokens=sum(sizes), oov=unknown, no_text=sizes.count(0))

@@ -21,7 +21,7 @@ from nextgram.filtering.score_files import Scored, ScoreReader, ScoreWriter
 from nextgram.filtering.selection import BUCKET_FIELD, Selection
 from nextgram.filtering.summary import count_bins
 from nextgram.filtering.writing import open_outputs, render
-from nextgram.progress import Job
+from nextgram.progress import Job, Progress
 
 REJECTS = "rejects"
 
@@ -59,6 +59,19 @@ class Order(NamedTuple):
     on_finish: Callable[[Counter[str]], None] | None = None
 
 
+class _ByFiles(Progress):
+    """Shows how many files are done, in place of a bar for each."""
+
+    def __init__(self, shown: Progress, count: int) -> None:
+        super().__init__()
+        self.done = 0
+        self._shown = shown
+        self._count = count
+
+    def __call__(self, *_: object, **__: object) -> None:
+        self._shown("filtering", self.done, self._count, " files")
+
+
 def score_source(
     job: Job, plan: Plan, source: Source, file: IO[bytes]
 ) -> tuple[list[str], Counter[str]]:
@@ -85,16 +98,22 @@ def write_orders(job: Job, plan: Plan, cutoffs: Cutoffs, orders: list[Order]) ->
     """The threads run on from one input to the next, so that small files keep them busy too."""
 
     def steps() -> Iterator[Step]:
+        count = sum(len(order.sources) for order in orders)
+        progress = job.progress if count == 1 else _ByFiles(job.progress, count)
         for number, order in enumerate(orders):
+            if order.scores is None:  # a wrong model should not wait for a pipe's first record
+                plan.judge.prepare([], job.threads)
             yield Step(partial(opening, number), 0, True)
             for index, source in enumerate(order.sources):
                 is_stream = not os.path.isfile(source.path)
-                for batch, scores in _batches(plan, order, index, job):
+                for batch, scores in _batches(plan, order, index, progress):
                     is_free = bool(scores) or plan.judge.prepare(batch.languages, job.threads)
                     # A pipe's writer that pauses may be waiting for what it has sent so far.
                     is_free = is_free and not (is_stream and batch.size < _PIPE_BYTES)
                     work = partial(step, number, source.name, batch, scores)
                     yield Step(work, batch.size, is_free)
+                if isinstance(progress, _ByFiles):
+                    progress.done += 1
 
     def opening(number: int, job: _core.Job) -> Any:
         """Gives an empty input its output, and lets the one before it finish before any error."""
@@ -131,10 +150,12 @@ def _finish(files: ExitStack, order: Order, tally: Counter[str]) -> None:
         order.on_finish(tally)
 
 
-def _batches(plan: Plan, order: Order, index: int, job: Job) -> Iterator[tuple[Batch, Scores]]:
+def _batches(
+    plan: Plan, order: Order, index: int, progress: Progress
+) -> Iterator[tuple[Batch, Scores]]:
     """Those of one source, with their scores if they are known."""
     source = order.sources[index]
-    batches = plan.reader.batches(source, job.progress)
+    batches = plan.reader.batches(source, progress)
     if order.scores is None:
         yield from ((batch, []) for batch in batches)
         return

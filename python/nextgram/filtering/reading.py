@@ -52,6 +52,7 @@ class Reader(NamedTuple):
         stored: The fields of scores to read in place of the text.
         added: The fields that will be added, which a record must not have unless `replaces`.
         keeps_lines: Whether plain text stays plain, rather than becomes JSON Lines.
+        takes_tokens: Whether a text may be a list of tokens.
         rejects: Whether bad records are set aside, rather than raised.
     """
 
@@ -62,6 +63,7 @@ class Reader(NamedTuple):
     added: tuple[str, ...]
     replaces: bool
     keeps_lines: bool
+    takes_tokens: bool
     rejects: bool
 
     def batches(self, source: Source, progress: Progress, writable: bool = True) -> Iterator[Batch]:
@@ -76,6 +78,7 @@ class Reader(NamedTuple):
         for format, records in self._records(source, progress, writable):
             values = dict(zip(self._extras, records.extras, strict=True))
             broken = {i: problem for i, problem in records.problems.items() if problem.is_broken}
+            broken |= _unusable_lists(records, self.takes_tokens)
             stored = [_scores_in(values[name], name, broken) for name in self.stored]
             rejected = self._set_aside(source, records, format, dict(sorted(broken.items())))
             self._refuse_existing(source, records, values, format)
@@ -218,6 +221,20 @@ def _scores_in(values: list[Any], name: str, broken: dict[int, Problem]) -> list
         value if type(value) is float and value - value == 0 else converted(index, value)
         for index, value in enumerate(values)
     ]
+
+
+def _unusable_lists(records: Records, takes_tokens: bool) -> dict[int, Problem]:
+    """Ids would mean something else to each model."""
+    if not isinstance(records.texts, list) or list not in set(map(type, records.texts)):
+        return {}
+    for index, text in enumerate(records.texts):
+        if text == []:
+            records.texts[index] = ""
+    return {
+        index: Problem(f"the field {records.field!r} is a list, not text", is_broken=True)
+        for index, text in enumerate(records.texts)
+        if isinstance(text, list) and not (takes_tokens and isinstance(text[0], str))
+    }
 
 
 def _note_stray_bytes(records: Records, encoding: str) -> None:
