@@ -1,6 +1,7 @@
 """Writing the kept records, with their new fields."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
@@ -12,6 +13,7 @@ from nextgram.filtering.reading import Batch
 from nextgram.filtering.selection import BUCKET_FIELD
 
 _ROW_GROUP_BYTES = 32 << 20
+_SEND_BYTES = 8 << 20
 
 
 def render(batch: Batch, kept: Sequence[int], fields: dict[str, list[Any]]) -> Any:
@@ -39,6 +41,7 @@ class Output:
     def __init__(self, file: IO[bytes], path: str) -> None:
         self._file = file
         self._path = path
+        self._unsent_bytes = 0
         self._parquet: Any = None
         self._waiting: list[Any] = []
         self._waiting_bytes = 0
@@ -46,11 +49,20 @@ class Output:
     def write(self, rendered: Any, source: str) -> None:
         with file_errors("write", self._path):
             if isinstance(rendered, bytes):
-                self._file.write(rendered)
+                self._unsent_bytes += self._file.write(rendered)
                 if self._path == STANDARD_STREAM:
                     self._file.flush()
+                elif self._unsent_bytes >= _SEND_BYTES:
+                    self._send_to_disk()
             else:
                 self._write_rows(rendered, source)
+
+    def _send_to_disk(self) -> None:
+        """The disk then works while we score, and the model keeps its place in the cache."""
+        self._unsent_bytes = 0
+        if hasattr(os, "posix_fadvise"):
+            with suppress(OSError):
+                os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def _write_rows(self, rows: Any, source: str) -> None:
         if self._parquet is None:
