@@ -84,7 +84,9 @@ def whole_cost(command: Sequence[object], folder: Path) -> str:
     disk = Figure(0, "B")
     with ThreadPoolExecutor(1) as pool:
         peak = pool.submit(peak_memory, command)
-        while not wait([peak], timeout=0.2).done:
+        is_done = False
+        while not is_done:
+            is_done = bool(wait([peak], timeout=0.2).done)
             with suppress(FileNotFoundError):
                 disk = max(disk, size(folder), key=lambda figure: figure.value)
     wall = Figure(time.perf_counter() - start, "s")

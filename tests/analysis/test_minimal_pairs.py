@@ -60,5 +60,7 @@ def test_bad_files(lm, tmp_path, line, message):
 
 
 def test_a_table_with_capitals(lm, tmp_path):
-    (tmp_path / "pairs.csv").write_text("Sentence_Good,Sentence_Bad,uid\nthe market,market the,order\n")
+    (tmp_path / "pairs.csv").write_text(
+        "Sentence_Good,Sentence_Bad,uid\nthe market,market the,order\n"
+    )
     assert ng.minimal_pairs(lm, tmp_path / "pairs.csv").paradigms["order"].accuracy == 1

@@ -17,6 +17,9 @@ from nextgram.ngram.spilling.trie import (
 )
 from nextgram.progress import Job
 
+# The blocks of lines that are being read, and the rows by which a batch runs over.
+_READER_BYTES = 14 << 20
+
 
 class ArpaBatches:
     """Sorts the n-grams of an ARPA file into runs as they are read, and then joins those."""
@@ -27,7 +30,7 @@ class ArpaBatches:
         row_bytes = bytes_per_row(self._order)
         # A header may lie, and must not decide alone that the budget is too small.
         rows = min(sum(promised), 256 * job.resources.room // row_bytes)
-        self._limits = choose_sizes(self._stages, rows, row_bytes, self._words)
+        self._limits = choose_sizes(self._stages, rows, row_bytes, self._words, _READER_BYTES)
         self._stages.here("vocabulary", _save_vocabulary, words)
         self.size = self._limits.run_items
 

@@ -44,9 +44,9 @@ def bytes_per_row(order: int) -> int:
     return 4 * (order + 2) + 9 + max(32, 16 * (order - 1))
 
 
-def choose_sizes(stages: Stages, items: int, item_bytes: int, words: int) -> Sizes:
+def choose_sizes(stages: Stages, items: int, item_bytes: int, words: int, held: int = 0) -> Sizes:
     """Also sets how many tasks run at once. A resumed run keeps the sizes that it began with."""
-    room = stages.process_room()
+    room = stages.process_room() - held
     sizes = Sizes(*stages.here("sizes", _choose, stages, room, items, item_bytes, words))
     stages.at_once = max(room // sizes.task_bytes, 1)
     return sizes
