@@ -218,6 +218,20 @@ def test_a_checkpoint_of_anything_else_is_refused_and_kept(train_small, texts, t
     assert path.read_text() == "notes"
 
 
+def test_a_checkpoint_belongs_to_the_model_that_it_continues(train_small, texts, tmp_path):
+    one, other = (train_small(max_steps=1, seed=seed) for seed in (0, 1))
+    for _ in range(2):
+        ng.neural.train(texts, init=one, max_steps=2, checkpoint=tmp_path / "run")
+    with pytest.raises(ng.InputError, match="another init"):
+        ng.neural.train(texts, init=other, max_steps=2, checkpoint=tmp_path / "run")
+
+
+def test_a_network_too_large_for_the_memory_is_refused(train_small, monkeypatch):
+    monkeypatch.setattr("nextgram._core.available_memory", lambda: 1000)
+    with pytest.raises(ng.InputError, match="lower dim"):
+        train_small()
+
+
 def test_init_continues_from_a_copy(small, ptb):
     start, text = small("transformer"), ptb["test"][:20]
     before = start.to_bytes()

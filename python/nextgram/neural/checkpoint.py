@@ -9,11 +9,12 @@ from dataclasses import asdict, dataclass, field
 
 from nextgram.errors import InputError
 from nextgram.files import Decompressed, StrPath, checked_path, naming_file, open_output, open_raw
-from nextgram.neural.config import Config, Recipe
+from nextgram.neural.config import Recipe
 from nextgram.neural.examples import Examples
 from nextgram.neural.gradients import Weights
 from nextgram.neural.history import History
-from nextgram.neural.storage import Tensors, as_tensor, pack, unpacked
+from nextgram.neural.network import Network
+from nextgram.neural.storage import Tensors, as_tensor, checksum_of, pack, unpacked
 
 _KIND = "training checkpoint"
 _MAY_CHANGE = ("epochs", "max_steps", "max_minutes", "patience", "eval_every")
@@ -52,16 +53,18 @@ class Checkpoint:
     def __init__(
         self,
         path: StrPath,
-        config: Config,
+        network: Network,
         recipe: Recipe,
         examples: Examples,
         valid: Examples | None,
+        continued: bool,
     ) -> None:
         self._path = checked_path(path)
         self._run = {
             "training text": examples.checksum(),
             "held-out text": valid.checksum() if valid else None,
-            **asdict(config),
+            "init": checksum_of(network.weights) if continued else None,
+            **asdict(network.config),
             **{name: value for name, value in asdict(recipe).items() if name not in _MAY_CHANGE},
         }
 

@@ -9,8 +9,10 @@ from time import perf_counter
 
 import numpy as np
 
-from nextgram.errors import InputTypeError, warn
+from nextgram import _core
+from nextgram.errors import InputError, InputTypeError, warn
 from nextgram.files import StrPath
+from nextgram.memory import as_size
 from nextgram.neural.batch import Batch, Ints
 from nextgram.neural.checkpoint import Checkpoint, RunState
 from nextgram.neural.config import Recipe
@@ -46,11 +48,12 @@ def fit(
     """
     if callback is not None and not callable(callback):
         raise InputTypeError(f"callback must be a function, not {type(callback).__name__}")
+    _check_memory(network, recipe)
     with running(threads) as job, Workers(job.threads) as workers:
         run = _Run(network, examples, recipe, valid, workers)
         saved = None
         if checkpoint is not None:
-            saved = Checkpoint(checkpoint, network.config, recipe, examples, valid)
+            saved = Checkpoint(checkpoint, network, recipe, examples, valid, continued)
         if not (saved and saved.restore(run.state)):
             if continued and valid:
                 run.state.best_loss = held_out_loss(network, valid, workers)
@@ -58,6 +61,16 @@ def fit(
                 saved.write(run.state)  # a path that cannot be written fails before the work
         run.state.history.stopped = run.train(callback, saved, job.progress)
     return run.state.history
+
+
+def _check_memory(network: Network, recipe: Recipe) -> None:
+    """Training adds at least the best weights, a gradient and the optimiser's moments."""
+    needed = 4 * network.parameters * (4 if recipe.optimizer == "adamw" else 2)
+    if needed > (available := _core.available_memory()):
+        raise InputError(
+            f"training {network.parameters:,} parameters takes at least {as_size(needed)} more of "
+            f"memory, and {as_size(available)} is available; lower dim, layers or max_vocab"
+        )
 
 
 def held_out_loss(network: Network, valid: Examples, workers: Workers) -> float:

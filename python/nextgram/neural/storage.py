@@ -30,7 +30,9 @@ def pack(kind: str, description: Mapping[str, Any], tensors: Tensors) -> bytes:
     """A file's content. The description is JSON, and a tensor itself, so the checksum covers it."""
     text = json.dumps({"kind": kind, "version": VERSION, **description}, default=np.generic.item)
     tensors = {**tensors, _DESCRIPTION: as_tensor(text.encode())}
-    return safetensors.numpy.save({**tensors, _CHECKSUM: np.array([_checksum(tensors)], np.uint32)})
+    return safetensors.numpy.save(
+        {**tensors, _CHECKSUM: np.array([checksum_of(tensors)], np.uint32)}
+    )
 
 
 @contextmanager
@@ -45,7 +47,7 @@ def unpacked(kind: str, content: bytes) -> Iterator[tuple[dict[str, Any], Tensor
             "nextgram did not write these weights; for a Hugging Face model, give its whole folder"
         )
     try:
-        if tensors.pop(_CHECKSUM).tolist() != [_checksum(tensors)]:
+        if tensors.pop(_CHECKSUM).tolist() != [checksum_of(tensors)]:
             raise FormatError("it is damaged: its checksum does not match")
         description = json.loads(tensors.pop(_DESCRIPTION).tobytes())
         if description["version"] != VERSION:
@@ -59,7 +61,7 @@ def unpacked(kind: str, content: bytes) -> Iterator[tuple[dict[str, Any], Tensor
         raise FormatError(f"it is damaged: {error!r}") from error
 
 
-def _checksum(tensors: Tensors) -> int:
+def checksum_of(tensors: Tensors) -> int:
     checksum = 0
     for name, tensor in sorted(tensors.items()):
         checksum = zlib.crc32(f"{name} {tensor.dtype} {tensor.shape}".encode(), checksum)
