@@ -4,6 +4,7 @@ A limit on the size of files gives both at a chosen byte: it is an error while S
 as Python has it, and otherwise a death without any clean-up.
 """
 
+import _thread
 import json
 import os
 import resource
@@ -13,6 +14,8 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
+from operator import methodcaller
 from pathlib import Path
 
 import pytest
@@ -129,3 +132,25 @@ def test_only_our_own_leftovers_are_cleared(monkeypatch):
     os.utime(old, (time.time() - 30 * 24 * 3600,) * 2)
     leftovers.clear_leftovers("")
     assert sorted(os.listdir()) == sorted([*kept, recent])
+
+
+def test_a_folder_of_the_same_name_as_our_work_is_not_deleted():
+    Path("nextgram-work").mkdir()
+    Path("nextgram-work/text.txt").write_text("a b")
+    with pytest.raises(ng.InputError, match="holds something else"):
+        ng.train("nextgram-work/text.txt", work_dir=".")
+    assert os.listdir("nextgram-work") == ["text.txt"]
+
+
+def test_unfinished_work_is_no_part_of_a_corpus():
+    Path("text.txt").write_text("a b")
+    with open_work_folder(None, None, "."):
+        assert list(ng.Corpus(".")) == ["a b"]
+
+
+@pytest.mark.parametrize("name", ["a.gz", "a.bz2"])
+def test_ctrl_c_just_before_a_compressed_write(name):
+    with pytest.raises(KeyboardInterrupt), open_output(name, threads=2) as file:
+        # As in the engine, no Python code runs between the signal and the write.
+        list(map(methodcaller("__call__"), [_thread.interrupt_main, partial(file.write, b"a")]))
+    assert os.listdir() == []

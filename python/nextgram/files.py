@@ -22,7 +22,7 @@ from nextgram.progress import Progress
 from nextgram.write_behind import WriteBehind
 
 if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
+    from _typeshed import ReadableBuffer, WriteableBuffer
 
 StrPath = str | os.PathLike[str]
 Compression = Literal["gz", "bz2", "xz", "zst"]
@@ -225,9 +225,28 @@ def open_output(
             from xopen import xopen
 
             with xopen(file, "wb", format=compression, threads=threads) as compressed:
-                yield compressed
+                yield cast(IO[bytes], _Compressing(compressed))
         else:
             yield file
+
+
+class _Compressing(io.RawIOBase):
+    """A pending Ctrl-C is raised here. A compressor would report it as a write to a closed file."""
+
+    def __init__(self, compressor: IO[bytes]) -> None:
+        self._compressor = compressor
+        self._size = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        size = self._compressor.write(data)
+        self._size += size
+        return size
+
+    def tell(self) -> int:
+        return self._size
 
 
 def refuse_overwriting(output: str, inputs: Iterable[str]) -> None:

@@ -134,6 +134,12 @@ def _resumable(place: str, plan: dict[str, Any]) -> Iterator[WorkFolder]:
         os.makedirs(folder.path, 0o700, exist_ok=True)
     clear_leftovers(place)
     with locked(folder.path, f"another run is using the work_dir {place}"):
+        names = [name for name in os.listdir(folder.path) if not name.startswith(".")]
+        if names and f"{_PLAN}.done" not in names:
+            raise InputError(
+                f"{folder.path} would be deleted after the work, and holds something else "
+                f"({min(names)}); choose another work_dir"
+            )
         earlier = folder.once(_PLAN, lambda: plan)
         if earlier != plan:
             what = "input has" if earlier["inputs"] != plan["inputs"] else "settings have"
