@@ -66,7 +66,7 @@ def main() -> None:
     comparison = ng.compare(models, TEST, threads=arguments.threads)
     print(comparison)
     if arguments.html:
-        comparison.save_html(arguments.html)
+        comparison.save(arguments.html)
 
 
 if __name__ == "__main__":

@@ -229,6 +229,7 @@ void register_token_scores(py::module_& module) {
        slot(
            Py_tp_repr, +[](PyObject* self) { return get<describe>(self, nullptr); }),
        slot(Py_sq_length, +[](PyObject* self) { return Py_SIZE(self); })});
+  token_scores_type->tp_flags &= ~Py_TPFLAGS_IMMUTABLETYPE;  // the package adds to_pandas
 }
 
 }  // namespace nextgram::glue

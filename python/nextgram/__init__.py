@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from nextgram import neural as neural
     from nextgram._core import Encoded as Encoded
     from nextgram._core import State as State
-    from nextgram._core import TokenScores as TokenScores
     from nextgram._core import Vocabulary as Vocabulary
     from nextgram.analysis.attention_maps import attention_map as attention_map
     from nextgram.analysis.comparison import compare as compare
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from nextgram.mixing import mix as mix
     from nextgram.model.evaluation import Evaluation as Evaluation
     from nextgram.model.language_model import LanguageModel as LanguageModel
+    from nextgram.model.token_scores import TokenScores as TokenScores
     from nextgram.model.word_scores import WordScores as WordScores
     from nextgram.ngram.choosing import sweep as sweep
     from nextgram.ngram.count_sources import count as count
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from nextgram.ngram.counts import Counts as Counts
     from nextgram.ngram.model import NgramModel as NgramModel
     from nextgram.ngram.training import train as train
+    from nextgram.results import to_pandas as to_pandas
     from nextgram.text.corpus import Corpus as Corpus
     from nextgram.text.splitting import split as split
     from nextgram.text.tokenizer import Tokenizer as Tokenizer
@@ -64,7 +65,7 @@ _HOMES = {
     "NextgramWarning": "errors",
     "NgramModel": "ngram.model",
     "State": "_core",
-    "TokenScores": "_core",
+    "TokenScores": "model.token_scores",
     "Tokenizer": "text.tokenizer",
     "UnknownTokenError": "errors",
     "Vocabulary": "_core",
@@ -79,11 +80,12 @@ _HOMES = {
     "minimal_pairs": "analysis.minimal_pairs",
     "mix": "mixing",
     "neural": "neural",
+    "overlap": "index.overlap",
     "probe": "analysis.probing.probe",
     "rank_heads": "analysis.heads",
     "split": "text.splitting",
     "sweep": "ngram.choosing",
-    "overlap": "index.overlap",
+    "to_pandas": "results",
     "train": "ngram.training",
 }
 __all__ = list(_HOMES)

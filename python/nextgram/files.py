@@ -31,6 +31,7 @@ STANDARD_STREAM = "-"
 COMPRESSIONS: tuple[Compression, ...] = ("gz", "bz2", "xz", "zst")
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 
+_FIRST_BYTES = b"\x1f\xfd\x28"  # of gzip, xz and Zstandard
 _BZIP2_MARKS = (b"1AY&SY", b"\x17rE8P\x90")
 # These are mapped as soon as they are written, and belong in the cache.
 _MAPPED_FORMATS = _core.MAGIC, KENLM_MAGIC
@@ -116,28 +117,30 @@ def regular_size(file: IO[bytes]) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
-def _only_opens_like_bzip2(start: bytes) -> bool:
-    """xopen looks at three letters. A digit and the mark of a block or of the end follow them."""
+def _may_be_compressed(start: bytes) -> bool:
+    """Most text cannot be, and is spared the import of xopen: a quarter of a short command."""
+    if not start.startswith(b"BZh"):
+        return start[:1] in _FIRST_BYTES
+    # xopen looks at these letters alone. A digit and the mark of a block or of the end follow them.
     level, mark = start[3:4], start[4:10]
-    is_bzip2 = level in b"123456789" and any(known.startswith(mark) for known in _BZIP2_MARKS)
-    return start.startswith(b"BZh") and not is_bzip2
+    return level in b"123456789" and any(known.startswith(mark) for known in _BZIP2_MARKS)
 
 
 class Decompressed(io.RawIOBase):
     """A file's content, whatever its compression. Damage raises; it never ends the file early."""
 
     def __init__(self, raw: io.BufferedReader, name: str) -> None:
-        from xopen import xopen
-
         self._raw = raw
         self._name = name
         self._stored_size = regular_size(raw)
         self._size_read = 0
         self._has_ended = False
+        self._content = raw
         with file_errors("read", name):
-            start = raw.peek() if hasattr(raw, "peek") else b""
-            content = raw if _only_opens_like_bzip2(start) else xopen(raw, "rb", threads=0)
-        self._content = cast(io.BufferedReader, content)
+            if _may_be_compressed(raw.peek() if hasattr(raw, "peek") else b""):
+                from xopen import xopen
+
+                self._content = cast(io.BufferedReader, xopen(raw, "rb", threads=0))
 
     @property
     def is_compressed(self) -> bool:

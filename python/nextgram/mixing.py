@@ -68,7 +68,7 @@ class MixedModel(LanguageModel):
         self._mixture = _core.Mixture(self._models, self._weights)
         super().__init__(self._mixture.vocab, self._models[0].tokenizer, self._mixture)
         for model, weight in zip(self._models, self._weights, strict=True):
-            if weight > 0 and not model.normalised:
+            if weight > 0 and not model.normalized:
                 self._not_normalised = model._not_normalised
 
     @property

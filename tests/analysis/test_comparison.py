@@ -113,7 +113,7 @@ class Page(HTMLParser):
 def test_the_page_is_self_contained_and_keeps_text_as_text(models, tmp_path):
     text, name = 'the <script>alert(1)</script> "company" & café', "_<b>$\\x$</b>"
     result = ng.compare({name: models["ngram"], "letters": models["letters"]}, [text])
-    result.save_html(tmp_path / "page.html")
+    result.save(tmp_path / "page.html")
     page = Page(tmp_path / "page.html")
     assert not {"script", "b", "link"} & {tag for tag, _ in page.elements}
     assert all(word in page.text for word in [name, *text.split()])

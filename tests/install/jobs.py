@@ -71,6 +71,11 @@ def hf():
     assert "th" in ng.train(TEXTS, tokenizer="hf:tokenizer.json").vocab
 
 
+def pandas():
+    frame = ng.load("model.ngm").score_tokens(TEXTS[0]).to_pandas()
+    assert list(frame["token"]) == [*TEXTS[0].split(), "</s>"]
+
+
 def parquet():
     import pyarrow.parquet
 
@@ -101,7 +106,7 @@ def sentencepiece():
     assert "▁the" in ng.train(TEXTS, tokenizer="sentencepiece:sp.model").vocab
 
 
-EXTRAS = {job.__name__: job for job in (dask, hf, parquet, plots, probes, sentencepiece)}
+EXTRAS = {job.__name__: job for job in (dask, hf, pandas, parquet, plots, probes, sentencepiece)}
 
 
 def main(extras):

@@ -82,9 +82,9 @@ def test_a_model_may_refuse_next_token_calls(call):
 def test_a_perplexity_says_when_the_model_is_not_normalised(lm):
     odd = PythonEngine("ab")
     odd._not_normalised = "these are only scores"
-    assert lm.normalised
+    assert lm.normalized
     for model in (odd, ng.mix([lm, odd])):
-        assert not model.normalised
+        assert not model.normalized
         with pytest.warns(ng.NextgramWarning, match="only scores"):
             model.perplexity("a")
         with pytest.warns(ng.NextgramWarning, match="only scores"):

@@ -23,7 +23,7 @@ def test_counts_match_a_scan(corpus, order, texts):
     asked = [*expected, *(tuple(text[:order]) for text in texts if text)]
     assert [counts.count(gram) for gram in asked] == [expected[gram] for gram in asked]
     assert [counts.count(" ".join(gram)) for gram in asked] == counts.count_batch(asked).tolist()
-    assert counts.tokens == counts.count("") == sum(len(text) + 1 for text in corpus)
+    assert counts.token_count == counts.count("") == sum(len(text) + 1 for text in corpus)
     for n in range(1, order + 1):
         grams = [item for item in expected.items() if len(item[0]) == n]
         grams.sort(key=lambda item: (-item[1], [counts.vocab.index(word) for word in item[0]]))

@@ -81,7 +81,7 @@ def test_prediction_agrees_with_scoring(smoothing, corpus, order, prune, texts, 
         assert probs == pytest.approx(scored, rel=1e-9, abs=0)
         best = sorted((i for i, p in enumerate(probs) if p > 0), key=lambda i: -probs[i])[:3]
         assert [word for word, _ in lm.predict(context, 3, bos)] == [lm.vocab[i] for i in best]
-        if lm.normalised:
+        if lm.normalized:
             assert probs.sum() == pytest.approx(1, abs=1e-5)
 
 
@@ -151,7 +151,7 @@ def test_a_model_keeps_its_smoothing_whatever_the_threads(smoothing, ptb, tmp_pa
     ng.train(ptb["valid"], 3, smoothing=smoothing, prune=[0, 0, 1], threads=3, output=many)
     assert many.read_bytes() == (tmp_path / "one.ngm").read_bytes()
     for copy in (ng.load(many), pickle.loads(pickle.dumps(lm))):
-        assert (copy.smoothing, copy.normalised) == (smoothing, smoothing != "stupid-backoff")
+        assert (copy.smoothing, copy.normalized) == (smoothing, smoothing != "stupid-backoff")
         assert copy.score_batch(ptb["test"]).tolist() == lm.score_batch(ptb["test"]).tolist()
 
 

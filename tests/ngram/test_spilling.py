@@ -103,7 +103,7 @@ def test_counts_are_the_same(tmp_path, corpus, order, limits, name):
         counts = ng.count(corpus, order, output=tmp_path / name)
         assert (tmp_path / name).read_bytes() == expected
         assert saved_bytes(counts, tmp_path / f"again-{name}") == expected
-    assert counts.tokens == sum(map(len, corpus)) + len(corpus)
+    assert counts.token_count == sum(map(len, corpus)) + len(corpus)
     assert counts.count(["<s>"]) == len(corpus)
 
 

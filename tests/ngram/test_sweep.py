@@ -16,7 +16,7 @@ def test_each_trial_is_a_model_trained_alone(ptb):
         assert trial.ngrams == sum(lm.ngram_counts)
     assert (result.best.order, result.best.smoothing) == (3, "modified-kneser-ney")
     assert pd.DataFrame(result).perplexity.min() == result.best.perplexity
-    lines = str(result).splitlines()
+    lines = [line for line in str(result).splitlines() if line]
     assert lines[0].split() == ["order", "1", "3"]
     assert lines[-2].split()[::2] == ["modified-kneser-ney", f"{result.best.perplexity:.2f}"]
 

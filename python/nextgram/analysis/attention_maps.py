@@ -43,7 +43,7 @@ def _label(token: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class AttentionMap:
     """Layers and heads are counted from 1 here, since layer 0 is the embeddings."""
 
@@ -78,6 +78,10 @@ class AttentionMap:
         }
         page: str = environment.from_string(template).render(data=data)
         return page
+
+    def __repr__(self) -> str:
+        layers, heads, tokens, _ = self.weights.shape
+        return f"<AttentionMap: {layers} layers, {heads} heads, {tokens} tokens>"
 
     def _repr_html_(self) -> str:
         page = import_extra("markupsafe", "plots").escape(self.to_html())

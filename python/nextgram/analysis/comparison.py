@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import textwrap
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +19,8 @@ from nextgram.model.language_model import LanguageModel
 from nextgram.neural.model import NeuralModel
 from nextgram.ngram.model import NgramModel
 from nextgram.progress import Job, running
+from nextgram.results import Columns, Report, columns_of
+from nextgram.tables import Table
 from nextgram.text.corpus import CorpusLike, paths_of, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
 
@@ -71,7 +72,7 @@ def compare(
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Report):
     """What `compare` returns. Index it by a model's name, or iterate over its rows."""
 
     rows: list[Row]
@@ -106,7 +107,7 @@ class Comparison:
         for name, model in self.models.items():
             if model.tokenizer.split("The") == model.tokenizer.split("the"):
                 notes.append(f"{name} ignores case, so it has less to predict than the text holds.")
-            if not model.normalised:
+            if not model.normalized:
                 notes.append(
                     f"{name} has no true perplexity or bits/byte: {model._not_normalised}."
                 )
@@ -119,7 +120,7 @@ class Comparison:
         table = []
         for row in self.rows:
             group = f" {row.group}" if self._has_groups() else ""
-            doubted = "{}" if self.models[row.name].normalised else "({})"
+            doubted = "{}" if self.models[row.name].normalized else "({})"
             table.append(
                 [
                     row.name,
@@ -140,22 +141,19 @@ class Comparison:
 
         return render(self)
 
-    def save_html(self, path: StrPath) -> None:
+    def save(self, path: StrPath) -> None:
+        """Write that page."""
         with open_output(checked_path(path), inputs=self.sources) as file:
             file.write(self.to_html().encode(errors="replace"))
 
     def _has_groups(self) -> bool:
         return len({row.group for row in self.rows}) > 1
 
-    def __repr__(self) -> str:
-        table = [list(HEADER), *self.cells()]
-        name_width, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
-        lines = [
-            "  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)])
-            for name, *cells in table
-        ]
-        notes = [textwrap.fill(note, 100) for note in self.notes]
-        return "\n".join([*lines, *([""] if notes else []), *notes])
+    def _columns(self) -> Columns:
+        return columns_of([vars(row) for row in self.rows])
+
+    def _table(self) -> Table:
+        return Table([HEADER, *self.cells()], "<".ljust(len(HEADER), ">"), notes=self.notes)
 
 
 def _size(nbytes: int) -> str:

@@ -18,15 +18,16 @@ from nextgram.neural.inspection import Input, attention_maps, check_attends
 from nextgram.neural.model import NeuralModel, check_neural
 from nextgram.neural.workers import Workers
 from nextgram.progress import running
-from nextgram.tables import aligned
+from nextgram.results import Columns, Report, columns_of
+from nextgram.tables import Table
 
 PREVIOUS, FIRST = "previous token", "first token"
 DIRECTIONS = ("to governor", "to dependent")
 
 _SENTENCES_AT_ONCE = 32
 _LEGEND = (
-    "Heads are layer-head, from 1. For a token, the figure is the mean percentage of attention.\n"
-    "For a relation, it is how often the most attended word is the other end of it: ↑ from the\n"
+    "Heads are layer-head, from 1. For a token, the figure is the mean percentage of attention. "
+    "For a relation, it is how often the most attended word is the other end of it: ↑ from the "
     "dependent, ↓ from the governor. offset: always guessing the commonest distance."
 )
 
@@ -52,7 +53,9 @@ class Ranking:
 
 
 @dataclass(frozen=True, repr=False)
-class HeadSummary:
+class HeadSummary(Report):
+    """What `rank_heads` returns. Index it by a pattern."""
+
     rankings: dict[str, Ranking]
     """For "previous token", "first token", then each relation from the commonest."""
     sentences: int
@@ -62,7 +65,16 @@ class HeadSummary:
     def __getitem__(self, pattern: str) -> Ranking:
         return self.rankings[pattern]
 
-    def __repr__(self) -> str:
+    def _columns(self) -> Columns:
+        return columns_of(
+            [
+                {"pattern": pattern, **head._asdict(), "count": one.count, "baseline": one.baseline}
+                for pattern, one in self.rankings.items()
+                for head in one.heads
+            ]
+        )
+
+    def _table(self) -> Table:
         arrows = dict(zip(DIRECTIONS, "↑↓", strict=True))
         rows = [
             [
@@ -77,9 +89,10 @@ class HeadSummary:
             for pattern, ranking in self.rankings.items()
         ]
         places = [f"best {place}" for place in range(1, len(rows[0]) - 2)]
-        table = aligned([["pattern", "count", "offset", *places], *rows], "<>>" + ">" * len(places))
+        header = ["pattern", "count", "offset", *places]
         skipped = f", without {self.too_long:,} longer than the context" if self.too_long else ""
-        return f"{table}\n\nSentences: {self.sentences:,}{skipped}.\n{_LEGEND}"
+        notes = [f"Sentences: {self.sentences:,}{skipped}.", _LEGEND]
+        return Table([header, *rows], "<".ljust(len(header), ">"), notes=notes)
 
 
 def rank_heads(

@@ -12,14 +12,15 @@ from nextgram.analysis.sources import Records, records_of, required
 from nextgram.errors import InputError, InputTypeError
 from nextgram.model.language_model import LanguageModel
 from nextgram.progress import running
-from nextgram.tables import aligned
+from nextgram.results import Columns, Report, columns_of, with_ends
+from nextgram.tables import Table
 
 _FIELDS = ("sentence_good", "sentence_bad")
 _PARADIGM = "UID"
 _SENTENCES_AT_ONCE = 256
 _ROUNDING = 1e-6  # a network scores the same tokens this differently in two batches
 _LEGEND = (
-    "Percentages, with 95% intervals. Chance is 50, and a tie counts as half. shorter: always\n"
+    "Percentages, with 95% intervals. Chance is 50, and a tie counts as half. shorter: always "
     "choosing the sentence of fewer tokens. unknown: pairs with a token that the model lacks."
 )
 
@@ -44,16 +45,21 @@ class PairScores:
 
 
 @dataclass(frozen=True, repr=False)
-class PairResult(PairScores):
+class PairResult(Report, PairScores):
     """The scores over all the pairs."""
 
     paradigms: dict[str, PairScores]
     """By the records' `UID`, for those that have one."""
 
-    def __repr__(self) -> str:
+    def _columns(self) -> Columns:
+        overall = {name: value for name, value in vars(self).items() if name != "paradigms"}
+        rows = [*((name, vars(one)) for name, one in self.paradigms.items()), ("all", overall)]
+        return columns_of([{"paradigm": name} | with_ends(scores) for name, scores in rows])
+
+    def _table(self) -> Table:
         header = ["paradigm", "pairs", "accuracy", "shorter", "ties", "unknown"]
         rows = [[name, *scores.cells()] for name, scores in self.paradigms.items()]
-        return f"{aligned([header, *rows, ['all', *self.cells()]], '<>>>>>')}\n\n{_LEGEND}"
+        return Table([header, *rows, ["all", *self.cells()]], "<>>>>>", notes=[_LEGEND])
 
 
 def minimal_pairs(

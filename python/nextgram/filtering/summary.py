@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from nextgram.filtering.cutoffs import Cutoffs
 from nextgram.filtering.selection import BUCKETS
-from nextgram.tables import aligned
+from nextgram.results import Columns, Result, columns_of
+from nextgram.tables import Table, aligned
 
 _EDGES = {
     "perplexity": [step * 10.0**power for power in range(9) for step in (1, 1.5, 2, 3, 5, 7)],
@@ -29,7 +30,7 @@ def count_bins(scores: list[float | None], measure: str, tally: Counter[str]) ->
 
 
 @dataclass(frozen=True, repr=False)
-class FilterSummary:
+class FilterSummary(Result):
     """Counts over all inputs, those that an earlier run finished included. It prints as a table.
 
     Attributes:
@@ -86,9 +87,18 @@ class FilterSummary:
         )
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, [self._counts(), self._notes(), self._bars()]))
+        parts = aligned(self._counts(), "<>>"), "\n".join(self._notes()), str(self._bars() or "")
+        return "\n\n".join(filter(None, parts))
 
-    def _counts(self) -> str:
+    def _repr_html_(self) -> str:
+        counts = Table([["", "count", "share"], *self._counts()], "<>>", notes=self._notes())
+        return "".join(table.html() for table in (counts, self._bars()) if table)
+
+    def _columns(self) -> Columns:
+        single = {k: v for k, v in vars(self).items() if not isinstance(v, dict | list)}
+        return columns_of([single | self.buckets])
+
+    def _counts(self) -> list[list[str]]:
         counts = {"kept": self.kept}
         counts |= {f"  {why}": n for name, why in _UNSCORED.items() if (n := getattr(self, name))}
         counts |= {"dropped": self.dropped} | ({"rejected": self.rejected} if self.rejected else {})
@@ -97,9 +107,9 @@ class FilterSummary:
             rows.append([name, f"{count:,}", f"{count / max(self.records, 1):.1%}"])
         if self.oov_rate is not None:
             rows.append(["unknown tokens", f"{self.oov:,}", f"{self.oov_rate:.1%}"])
-        return aligned(rows, "<>>")
+        return rows
 
-    def _notes(self) -> str:
+    def _notes(self) -> list[str]:
         notes = []
         if self.cutoffs:
             notes.append(f"{self.measure} at percentiles, from {self.cutoffs_file or 'the inputs'}")
@@ -110,11 +120,11 @@ class FilterSummary:
             notes.append(f"  and {len(self.cutoffs) - _MOST_LANGUAGES_SHOWN} more languages")
         if self.skipped:
             notes.append(f"inputs that an earlier run had finished: {self.skipped:,}")
-        return "\n".join(notes)
+        return notes
 
-    def _bars(self) -> str:
+    def _bars(self) -> Table | None:
         if not self.histogram:
-            return ""
+            return None
         tallest = max(count for _, _, count in self.histogram)
         rows = [[self.measure, "records", ""]]
         for low, high, count in self.histogram:
@@ -122,4 +132,4 @@ class FilterSummary:
             opening = "below " if low is None else "from " if high is None else ""
             bar = "#" * -(-count * _BAR_WIDTH // tallest)
             rows.append([opening + " to ".join(ends), f"{count:,}", bar])
-        return aligned(rows, ">><")
+        return Table(rows, ">><")

@@ -8,11 +8,13 @@ from typing import Any
 
 from nextgram.errors import FormatError
 from nextgram.index import sources
+from nextgram.results import Columns, Result
 from nextgram.text.corpus import Text
 from nextgram.text.lines import Block
 
 # Values that JSON lacks, such as the dates of a Parquet file, are kept as text.
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+_OPENING_SHOWN = 60
 
 
 class AnyOf:
@@ -27,12 +29,18 @@ class AnyOf:
 
 @dataclass(frozen=True)
 class Origin:
-    """Which document of a corpus something is in."""
+    """Which document of a corpus something is in.
 
-    id: int  # its place in the corpus, from 0, blank texts included
-    source: str | None  # its file
-    line: int | None  # the line or row of that file where it starts
-    metadata: dict[str, Any]  # the other fields of its record
+    Attributes:
+        id: Its place in the corpus, from 0, blank texts included.
+        source, line: Its file, and the line or row where it starts.
+        metadata: The other fields of its record.
+    """
+
+    id: int
+    source: str | None
+    line: int | None
+    metadata: dict[str, Any]
 
     @property
     def where(self) -> str:
@@ -40,19 +48,37 @@ class Origin:
         return f"document {self.id}" if self.source is None else f"{self.source}:{self.line}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Document(Origin):
+    """A whole document. `text` is its tokens put together again, or None without a tokenizer."""
+
     ids: list[int]
-    text: str | None  # its tokens put together again; None without a tokenizer
+    text: str | None
+
+    def __repr__(self) -> str:
+        opening = (self.ids if self.text is None else self.text)[:_OPENING_SHOWN]
+        return f"<Document {self.id}, {len(self.ids):,} tokens, from {self.where}: {opening!r}>"
 
 
 @dataclass(frozen=True)
 class Hit(Origin):
-    """A document that a search found."""
+    """A document that a search found.
 
-    length: int  # in tokens
-    offsets: list[int]  # the tokens at which the phrases start
-    snippet: str | list[int]  # around the first; ids if the index has no tokenizer
+    Attributes:
+        length, offsets: Its length, and where the phrases start, in tokens.
+        snippet: The text around the first, or its ids if the index has no tokenizer.
+    """
+
+    length: int
+    offsets: list[int]
+    snippet: str | list[int]
+
+
+class Hits(Result, list[Hit]):
+    """A list of the documents that a search found."""
+
+    def _columns(self) -> Columns:
+        return {name: [getattr(hit, name) for hit in self] for name in Hit.__match_args__}
 
 
 def stored_details(block: Block, source: sources.Source, with_fields: bool) -> list[bytes]:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, cast
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
 from nextgram.files import StrPath, checked_path
-from nextgram.index.documents import AnyOf, Document, Hit, Origin, origin_of
+from nextgram.index.documents import AnyOf, Document, Hit, Hits, Origin, origin_of
 from nextgram.index.limits import Limits, Venue
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.writer import writing
 from nextgram.progress import running
+from nextgram.results import Columns, make_result
 from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer
 
@@ -22,6 +23,13 @@ if TYPE_CHECKING:
     from nextgram.tasks import Executor
 
 _MOST = (1 << 62) - 1
+
+
+def _infinigram_columns(found: _core.Infinigram) -> Columns:
+    return {"prob": found.probs, "context_length": found.context_lengths, "count": found.counts}
+
+
+make_result(_core.Infinigram, _infinigram_columns)
 
 
 class Index(_core.IndexQueries):
@@ -147,6 +155,7 @@ class Index(_core.IndexQueries):
 
     @property
     def path(self) -> str:
+        """Its folder."""
         return self._path
 
     @property
@@ -161,14 +170,17 @@ class Index(_core.IndexQueries):
 
     @property
     def token_count(self) -> int:
+        """How many tokens it holds, without separators."""
         return sum(shard.tokens for shard in self._files.shards)
 
     @property
     def document_count(self) -> int:
+        """How many documents it holds, without blank ones."""
         return sum(shard.documents for shard in self._files.shards)
 
     @property
     def shard_count(self) -> int:
+        """How many shards it has. A query's time grows with their number."""
         return len(self._files.shards)
 
     @property
@@ -184,7 +196,7 @@ class Index(_core.IndexQueries):
         all_of: Iterable[Text | AnyOf] = (),
         any_of: Iterable[Text] | None = None,
         context: int = 20,
-    ) -> list[Hit]:
+    ) -> Hits:
         """The first documents that hold `query`, every phrase of `all_of` and one of `any_of`.
 
         A snippet has `context` tokens on each side. With `limit=None`, all documents are listed.
@@ -205,7 +217,7 @@ class Index(_core.IndexQueries):
         *,
         context: int = 20,
         threads: int | None = None,
-    ) -> list[list[Hit]]:
+    ) -> list[Hits]:
         """A list of each query's `search`."""
         _core.check_iterable_of_texts(queries)
         return self._find([[query] for query in queries], limit, context, threads)
@@ -257,7 +269,7 @@ class Index(_core.IndexQueries):
         limit: int | None,
         context: int,
         threads: int | None,
-    ) -> list[list[Hit]]:
+    ) -> list[Hits]:
         limit = _MOST if limit is None else min(check_integer("limit", limit, 0), _MOST)
         context = min(check_integer("context", context, 0), _MOST)
         phrases: list[Text] = []
@@ -269,7 +281,7 @@ class Index(_core.IndexQueries):
 
         numbered = [[number(clause) for clause in clauses] for clauses in queries]
         found = self._search(phrases, numbered, limit, _core.Job(threads))
-        return [[self._hit(id, places, context) for id, places in hits] for hits in found]
+        return [Hits(self._hit(id, places, context) for id, places in hits) for hits in found]
 
     def _hit(self, id: int, places: list[tuple[int, int]], context: int) -> Hit:
         begin, end = places[0] if places else (0, 0)

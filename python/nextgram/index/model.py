@@ -50,6 +50,7 @@ class IndexModel(LanguageModel):
 
     @property
     def nbytes(self) -> int:
+        """The size of its index."""
         return self._index.nbytes
 
     def save(self, path: object) -> NoReturn:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, overload
 
 from nextgram.index.documents import Origin
+from nextgram.results import Columns, Result, columns_of
 from nextgram.text.corpus import Text
 
 Status: TypeAlias = Literal["contaminated", "short", "clean"]
@@ -13,31 +14,42 @@ Status: TypeAlias = Literal["contaminated", "short", "clean"]
 
 @dataclass(frozen=True)
 class Place(Origin):
-    offset: int  # where the span starts in that document: in tokens or, if loose, in letters
+    """A document, and the `offset` of a span in it: in tokens or, if loose, in letters."""
+
+    offset: int
 
 
 @dataclass(frozen=True)
 class Span:
-    """Tokens [begin, end) of a text: a document holds them, and none holds them with one more."""
+    """Tokens [begin, end) of a text: a document holds them, and none holds them with one more.
+
+    `text` has them as they were typed, and `documents` the first in the corpus that hold them.
+    """
 
     begin: int
     end: int
-    text: Text  # as it was typed
-    documents: list[Place]  # the first in the corpus
+    text: Text
+    documents: list[Place]
 
 
 @dataclass(frozen=True)
 class TextOverlap:
-    """What one text shares with the corpus."""
+    """What one text shares with the corpus.
+
+    Attributes:
+        short: It has fewer than n tokens, so it was matched whole, as one n-gram.
+        spans: The longest first.
+        covered: The slices of `text` that the n-grams found cover.
+        loose: What it shares by its letters alone, wherever words and lines break, if that is more.
+    """
 
     text: Text
     tokens: int
-    short: bool  # it has fewer than n tokens, so it was matched whole, as one n-gram
+    short: bool
     ngrams: int
     ngrams_found: int
-    spans: list[Span]  # the longest first
-    covered: list[tuple[int, int]]  # the slices of `text` that the n-grams found cover
-    # What it shares by its letters alone, wherever words and lines break, if that is more.
+    spans: list[Span]
+    covered: list[tuple[int, int]]
     loose: "TextOverlap | None" = None
 
     @property
@@ -52,6 +64,7 @@ class TextOverlap:
 
     @property
     def contaminated(self) -> bool:
+        """Whether any n-gram was found, loosely or not."""
         return self.fullest.ngrams_found > 0
 
     @property
@@ -61,15 +74,16 @@ class TextOverlap:
 
 
 @dataclass(frozen=True, repr=False)
-class Overlap(Sequence[TextOverlap]):
-    """A `TextOverlap` for each text, in order."""
+class Overlap(Result, Sequence[TextOverlap]):
+    """A `TextOverlap` for each text, in order. `unit` is what n counts, such as "characters"."""
 
     n: int
-    unit: str  # what n counts, such as "normalised words"
+    unit: str
     texts: list[TextOverlap]
 
     @property
     def shares(self) -> list[float]:
+        """Each text's `share`."""
         return [text.share for text in self.texts]
 
     def having(self, status: Status) -> list[int]:
@@ -77,11 +91,15 @@ class Overlap(Sequence[TextOverlap]):
         return [i for i, text in enumerate(self.texts) if text.status == status]
 
     def summary(self) -> str:
+        """How many texts have each status, as a sentence."""
         return (
             f"{len(self.having('contaminated')):,} of {len(self):,} texts contaminated, "
             f"{len(self.having('clean')):,} clean, {len(self.having('short')):,} too short to "
             f"tell (n = {self.n:,} {self.unit})"
         )
+
+    def _columns(self) -> Columns:
+        return columns_of([_record(text) for text in self.texts])
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -95,3 +113,18 @@ class Overlap(Sequence[TextOverlap]):
 
     def __repr__(self) -> str:
         return f"<Overlap: {self.summary()}>"
+
+
+def _record(text: TextOverlap) -> dict[str, object]:
+    longest = next(iter(text.fullest.spans), None)
+    place = next(iter(longest.documents), None) if longest else None
+    return {
+        "text": text.text,
+        "status": text.status,
+        "share": text.fullest.share,
+        "ngrams": text.fullest.ngrams,
+        "ngrams_found": text.fullest.ngrams_found,
+        "loose": text.loose is not None,
+        "longest_span": longest and longest.text,
+        "found_in": place and place.where,
+    }

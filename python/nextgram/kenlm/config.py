@@ -41,3 +41,7 @@ class Config:
                 raise InputTypeError(f"an integer is required for {name}")
             value = int(value)
         super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={getattr(self, name)}" for name in Config.__slots__)
+        return f"<Config: {settings}>"

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from nextgram import _core
+from nextgram.results import Columns, Result, columns_of
 
 
 def perplexity_of(log10_prob: float, tokens: int) -> float:
@@ -13,8 +14,8 @@ def perplexity_of(log10_prob: float, tokens: int) -> float:
         return math.inf
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
     """A model's scores on a corpus. `tokens` counts each text's `</s>`.
 
     `perplexity_without_oov` drops unknown words from both the sum and the count.
@@ -43,4 +44,13 @@ class Evaluation:
             oov=totals.oov,
             oov_rate=totals.oov / totals.tokens,
             bytes=totals.bytes,
+        )
+
+    def _columns(self) -> Columns:
+        return columns_of([vars(self)])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Evaluation: perplexity {self.perplexity:,.2f}, {self.bits_per_byte:.3f} bits per "
+            f"byte, {self.tokens:,} tokens, {self.oov_rate:.1%} unknown>"
         )

@@ -6,11 +6,18 @@ import os
 from nextgram.errors import InputError, check_integer, check_number
 from nextgram.model.decoding import Decoding
 from nextgram.model.prediction import Contexts, check_count
+from nextgram.results import Rows
 from nextgram.text.corpus import Text
 
 MAX_BEAM_WIDTH = 100_000
 _MAX_SEED = 2**64 - 1
 _HOTTEST = 1e30  # as good as any higher, and a float32
+
+
+class Continuations(Rows[tuple[str, float]]):
+    """A list of (text, log10 probability), best first."""
+
+    _names = "text", "log10_prob"
 
 
 class Generating(Decoding):
@@ -74,14 +81,15 @@ class Generating(Decoding):
         bos: bool = True,
         *,
         unk: bool = False,
-    ) -> list[tuple[str, float]]:
+    ) -> Continuations:
         """The best continuations that a beam of `width` finds, with their log10 probabilities.
 
         Each ends with `</s>`, which is scored but not shown, or at `max_tokens`.
         """
         width = check_integer("width", width, 1, MAX_BEAM_WIDTH)
         max_tokens = check_count("max_tokens", max_tokens, 0)
-        return self._predictor.beam_search(prompt, width, max_tokens, bool(unk), bool(bos))
+        found = self._predictor.beam_search(prompt, width, max_tokens, bool(unk), bool(bos))
+        return Continuations(found)
 
 
 def _checked(

@@ -9,6 +9,7 @@ from nextgram.errors import warn
 from nextgram.model.evaluation import Evaluation, perplexity_of
 from nextgram.model.generation import Generating
 from nextgram.model.prediction import Predicting
+from nextgram.model.token_scores import TokenScores
 from nextgram.progress import running
 from nextgram.text.corpus import CorpusLike, Text, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
@@ -57,10 +58,11 @@ class LanguageModel(Predicting, Generating):
 
     @property
     def tokenizer(self) -> Tokenizer:
+        """What splits a `str` into tokens."""
         return self._tokenizer
 
     @property
-    def normalised(self) -> bool:
+    def normalized(self) -> bool:
         """False if its scores are not meant to sum to 1, as with stupid back-off."""
         return self._not_normalised is None
 
@@ -124,7 +126,7 @@ class LanguageModel(Predicting, Generating):
     def perplexity(self, text: Text) -> float:
         """The perplexity of one text, with its `</s>`. For a corpus, use `evaluate`."""
         self._check_perplexity()
-        scores = self.score_tokens(text)
+        scores: TokenScores = self.score_tokens(text)
         return perplexity_of(scores.total, len(scores))
 
     def evaluate(self, corpus: CorpusLike, *, threads: int | None = None) -> Evaluation:
@@ -146,3 +148,6 @@ class LanguageModel(Predicting, Generating):
                 "tokenizer='sentencepiece:PATH' or --tokenizer sentencepiece:PATH"
             )
         return Evaluation.of(totals)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self._vocab):,} words>"

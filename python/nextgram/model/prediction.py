@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from nextgram import _core
 from nextgram.errors import check_integer
 from nextgram.model.decoding import Decoding
+from nextgram.results import Rows
 from nextgram.text.corpus import Text
 
 if TYPE_CHECKING:
@@ -16,6 +17,13 @@ if TYPE_CHECKING:
     from nextgram.model.next_word import NextWord
 
 Contexts: TypeAlias = "Iterable[Text] | _core.Texts | _core.Encoded"
+
+
+class Predictions(Rows[tuple[str, float]]):
+    """A list of (token, probability), best first."""
+
+    __slots__ = ()
+    _names = "token", "prob"
 
 
 def check_count(name: str, value: int, low: int = 1) -> int:
@@ -67,7 +75,7 @@ class Predicting(Decoding):
         *,
         prefix: str = "",
         unk: bool = True,
-    ) -> list[tuple[str, float]]:
+    ) -> Predictions:
         """The `k` likeliest next tokens with their probabilities, best first and ties by id.
 
         They are exactly the top of `next_probs`, so `</s>` may be among them. Tokens of
@@ -78,7 +86,8 @@ class Predicting(Decoding):
             unk: Whether `<unk>` may be among them.
         """
         k = check_count("k", k)
-        return self._predictor.predict(context, False, k, prefix, bool(unk), bool(bos), None)[0]
+        found = self._predictor.predict(context, False, k, prefix, bool(unk), bool(bos), None)
+        return Predictions(found[0])
 
     def predict_batch(
         self,
@@ -89,7 +98,8 @@ class Predicting(Decoding):
         prefix: str = "",
         unk: bool = True,
         threads: int | None = None,
-    ) -> list[list[tuple[str, float]]]:
+    ) -> list[Predictions]:
         """`predict` for each context."""
         k = check_count("k", k)
-        return self._predictor.predict(contexts, True, k, prefix, bool(unk), bool(bos), threads)
+        found = self._predictor.predict(contexts, True, k, prefix, bool(unk), bool(bos), threads)
+        return list(map(Predictions, found))

@@ -7,19 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextgram import _core
+from nextgram.results import Columns, Result, span_columns
 
 _END_ID = 2
 _WORDS = _core.WhiteSpaceTokenizer()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WordScores:
+class WordScores(Result):
     """A text's scores: one entry for each white-space word, then `</s>`.
 
     White space counts towards the word after it, so the entries add up to the text's score.
 
     Attributes:
-        words: The words as typed, with their punctuation. `tokens` is the same list.
+        words: The words as typed, with their punctuation.
         offsets: Each word's (start, end) in a str; otherwise None.
         log10_probs: The sum over each word's tokens.
         oov: Whether any of them was scored as `<unk>`.
@@ -62,6 +63,7 @@ class WordScores:
 
     @property
     def tokens(self) -> list[str]:
+        """The same list as `words`."""
         return self.words
 
     @property
@@ -73,6 +75,17 @@ class WordScores:
     def total(self) -> float:
         """The text's log10 probability."""
         return float(self.log10_probs.sum())
+
+    def _columns(self) -> Columns:
+        return {
+            "word": self.words,
+            "log10_prob": self.log10_probs,
+            "surprisal": self.surprisal,
+            "oov": self.oov,
+            "ngram_length": self.ngram_lengths,
+            "token_count": self.token_counts,
+            **span_columns(self.offsets),
+        }
 
     def __len__(self) -> int:
         return len(self.words)

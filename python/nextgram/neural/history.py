@@ -8,6 +8,7 @@ import numpy as np
 
 from nextgram.errors import InputError, import_extra
 from nextgram.files import StrPath, checked_path, format_suffix, open_output
+from nextgram.results import Columns, Result, columns_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +18,7 @@ Record = dict[str, float]
 IMAGE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
-class History(list[Record]):
+class History(Result, list[Record]):
     """One record for each step.
 
     Its keys are `step`, `tokens` and `seconds` (totals so far), `loss` (in nats for each target),
@@ -39,6 +40,15 @@ class History(list[Record]):
     def best(self) -> Record | None:
         """The record with the lowest held-out loss."""
         return min(self.evaluations, key=lambda record: record["valid_loss"], default=None)
+
+    def _columns(self) -> Columns:
+        return columns_of(self)
+
+    def __repr__(self) -> str:
+        parts = [f"{len(self):,} steps", self.stopped and f"stopped: {self.stopped}"]
+        if best := self.best:
+            parts.append(f"best held-out loss {best['valid_loss']:.3f} at step {best['step']:,}")
+        return f"<History: {', '.join(filter(None, parts))}>"
 
     def plot(self, path: StrPath | None = None) -> Figure:
         """The training and held-out losses by step, saved as an image if a path is given."""

@@ -17,6 +17,7 @@ from nextgram.files import StrPath, checked_path, format_suffix, open_output
 from nextgram.model.boundaries import Answer, Question
 from nextgram.model.decoding import Tokens
 from nextgram.model.language_model import LanguageModel
+from nextgram.model.prediction import Predictions
 from nextgram.neural.batch import Floats, Ints
 from nextgram.neural.config import Config
 from nextgram.neural.history import History
@@ -28,6 +29,7 @@ from nextgram.neural.storage import Tensors, as_tensor, pack, unpacked
 from nextgram.neural.windows import BEGIN, END, MASK, UNKNOWN, Stream, Windows
 from nextgram.neural.workers import blas_threads
 from nextgram.progress import running
+from nextgram.results import Rows
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 
@@ -35,6 +37,12 @@ _KIND = "neural model"
 _VOCABULARY, _TOKEN_ENDS, _TOKENIZER = (
     f"nextgram.{name}" for name in ("vocabulary", "token_ends", "tokenizer")
 )
+
+
+class Neighbors(Rows[tuple[str, float]]):
+    """A list of (token, cosine), nearest first."""
+
+    _names = "token", "cosine"
 
 
 class NeuralModel(LanguageModel):
@@ -65,6 +73,7 @@ class NeuralModel(LanguageModel):
 
     @property
     def config(self) -> Config:
+        """The network's shape."""
         return self.network.config
 
     @property
@@ -98,7 +107,7 @@ class NeuralModel(LanguageModel):
             "bytes": self.nbytes,
         }
 
-    def neighbors(self, word: str, k: int = 10) -> list[tuple[str, float]]:
+    def neighbors(self, word: str, k: int = 10) -> Neighbors:
         """The tokens whose embeddings are nearest to the word's, with their cosine similarity.
 
         A word of several tokens stands for the mean of theirs.
@@ -116,7 +125,8 @@ class NeuralModel(LanguageModel):
         cosines = table @ query / np.maximum(lengths, np.finfo(np.float32).tiny)
         skipped = {UNKNOWN, BEGIN, END, self.config.mask_id, *ids}
         nearest = np.argsort(-cosines, kind="stable")[: k + len(skipped)].tolist()
-        return [(self.vocab[i], float(cosines[i])) for i in nearest if i not in skipped][:k]
+        kept = [i for i in nearest if i not in skipped][:k]
+        return Neighbors((self.vocab[i], float(cosines[i])) for i in kept)
 
     def hidden_states(self, text: Text, pool: str | None = "mean") -> Floats:
         """(layers + 1, words, dim). Layer 0 is the embeddings.
@@ -149,7 +159,7 @@ class NeuralModel(LanguageModel):
         """What the network reads: `<s>`, the text's tokens and, if it is masked, `</s>`."""
         return [self.vocab[i] for i in Input.of(self, text).ids.tolist()]
 
-    def fill_mask(self, text: Text, k: int = 5) -> list[tuple[str, float]]:
+    def fill_mask(self, text: Text, k: int = 5) -> Predictions:
         """The likeliest tokens for the one `[MASK]` in the text, with their probabilities."""
         mask_id, k = self._require_masked(), check_integer("k", k, 1)
         if isinstance(text, str):  # a tokenizer may take the marker apart
@@ -166,7 +176,7 @@ class NeuralModel(LanguageModel):
             log_probs = self.network.log_probs(batch, threads=threads)[0]
         best = np.argsort(-log_probs, kind="stable")[: k + 4].tolist()
         words_only = [i for i in best if i not in (UNKNOWN, BEGIN, END, mask_id)]
-        return [(self.vocab[i], float(np.exp(log_probs[i]))) for i in words_only[:k]]
+        return Predictions((self.vocab[i], float(np.exp(log_probs[i]))) for i in words_only[:k])
 
     def pseudo_log_likelihood(self, text: Text) -> float:
         """The sum of each token's log10 probability when it alone is masked (Salazar et al. 2020).

@@ -13,7 +13,8 @@ from nextgram.ngram.counts import Counts
 from nextgram.ngram.model import NgramModel
 from nextgram.ngram.smoothing import METHODS, Smoothing
 from nextgram.progress import running
-from nextgram.tables import aligned
+from nextgram.results import Columns, Report, columns_of
+from nextgram.tables import Table
 from nextgram.text.corpus import CorpusLike, as_corpus
 from nextgram.text.splitting import split
 from nextgram.text.token_stream import TokenOptions
@@ -34,20 +35,20 @@ class Trial:
     perplexity: float
     perplexity_without_oov: float
     bits_per_byte: float
-    normalised: bool
+    normalized: bool
     ngrams: int
 
 
 @dataclass(frozen=True, repr=False)
-class Sweep:
-    """The trials of a `sweep`, which print as a table. `pandas.DataFrame(sweep)` takes them too."""
+class Sweep(Report):
+    """The trials of a `sweep`, which print as a table. Iterating gives them too."""
 
     trials: tuple[Trial, ...]
 
     @property
     def best(self) -> Trial:
         """The trial of lowest perplexity. One that is not normalised cannot beat one that is."""
-        return min(self.trials, key=lambda trial: (not trial.normalised, trial.perplexity))
+        return min(self.trials, key=lambda trial: (not trial.normalized, trial.perplexity))
 
     def __iter__(self) -> Iterator[Trial]:
         return iter(self.trials)
@@ -55,14 +56,17 @@ class Sweep:
     def __len__(self) -> int:
         return len(self.trials)
 
-    def __repr__(self) -> str:
+    def _columns(self) -> Columns:
+        return columns_of([vars(trial) for trial in self])
+
+    def _table(self) -> Table:
         orders = sorted({trial.order for trial in self})
         rows = {"": ["order", *map(str, orders)]}
         for trial in self:
-            name = trial.smoothing + ("" if trial.normalised else " (not normalised)")
+            name = trial.smoothing + ("" if trial.normalized else " (not normalised)")
             rows.setdefault(name, [name]).append(f"{trial.perplexity:.2f}")
-        table = aligned(list(rows.values()), "<" + ">" * len(orders))
-        return f"{table}\nbest: {self.best.smoothing}, order {self.best.order}"
+        best = f"best: {self.best.smoothing}, order {self.best.order}"
+        return Table(list(rows.values()), "<" + ">" * len(orders), notes=[best])
 
 
 def sweep(
@@ -130,6 +134,6 @@ def _try(lm: NgramModel, smoothing: str, held_out: CorpusLike, threads: int | No
         result.perplexity,
         result.perplexity_without_oov,
         result.bits_per_byte,
-        lm.normalised,
+        lm.normalized,
         sum(lm.ngram_counts),
     )

@@ -13,6 +13,7 @@ from nextgram.ngram.count_draft import CountDraft, checked_order
 from nextgram.ngram.count_sums import sum_in_memory, sum_stored
 from nextgram.progress import Job, running
 from nextgram.resources import Resources
+from nextgram.results import Rows
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from nextgram.ngram.model import NgramModel
+
+
+class CommonNgrams(Rows[tuple[tuple[str, ...], int]]):
+    """A list of (tokens, count), most frequent first."""
+
+    _names = "ngram", "count"
 
 
 class Counts:
@@ -50,6 +57,7 @@ class Counts:
 
     @property
     def order(self) -> int:
+        """The length of its longest n-grams."""
         return len(self._held.sizes)
 
     @property
@@ -58,16 +66,18 @@ class Counts:
         return tuple(self._held.sizes)
 
     @property
-    def tokens(self) -> int:
+    def token_count(self) -> int:
         """How many tokens were counted, with each text's `</s>`."""
         return self._held.tokens
 
     @property
     def vocab(self) -> _core.Vocabulary:
+        """The tokens by id."""
         return self._held.vocab
 
     @property
     def tokenizer(self) -> Tokenizer:
+        """What split the corpus, and splits queries."""
         return self._tokenizer
 
     def count(self, ngram: Text) -> int:
@@ -80,9 +90,7 @@ class Counts:
         """`count` for each of many n-grams."""
         return self._lookup.count_batch(ngrams, _core.Job(threads))
 
-    def most_common(
-        self, k: int | None = 10, order: int | None = None
-    ) -> list[tuple[tuple[str, ...], int]]:
+    def most_common(self, k: int | None = 10, order: int | None = None) -> CommonNgrams:
         """The `k` most frequent n-grams of one order, by default the highest, with their counts.
 
         Ties go by their tokens' ids. With `k=None`, it lists them all.
@@ -90,7 +98,7 @@ class Counts:
         n = checked_order(order, self.order)
         size = self.ngram_counts[n - 1]
         k = size if k is None else min(check_integer("k", k, 0), size)
-        return self._table.most_frequent(n, k, _core.Job(1))
+        return CommonNgrams(self._table.most_frequent(n, k, _core.Job(1)))
 
     def merge(self, *others: "Counts", threads: int | None = None) -> "Counts":
         """The sum of these counts and others of the same order and tokenizer; also `a + b`."""
@@ -164,7 +172,7 @@ class Counts:
 
     def __repr__(self) -> str:
         return (
-            f"<Counts: order {self.order}, {self.tokens:,} tokens, "
+            f"<Counts: order {self.order}, {self.token_count:,} tokens, "
             f"{sum(self.ngram_counts):,} n-grams>"
         )
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
-from nextgram.tables import aligned
+from nextgram.results import Columns, Report, columns_of
+from nextgram.tables import Table
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 
@@ -26,11 +27,12 @@ class Step:
 
     @property
     def prob(self) -> float:
+        """The same as a probability."""
         return float(10**self.log10_prob)
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Report):
     """A step for each order, from the longest n-gram down to the word alone. Prints as a table."""
 
     steps: tuple[Step, ...]
@@ -38,20 +40,25 @@ class Explanation:
 
     @property
     def log10_prob(self) -> float:
+        """The word's score after the whole context."""
         return self.steps[0].log10_prob
 
     @property
     def prob(self) -> float:
+        """The same as a probability."""
         return self.steps[0].prob
 
-    def __repr__(self) -> str:
+    def _columns(self) -> Columns:
+        return columns_of([vars(step) | {"prob": step.prob} for step in self.steps])
+
+    def _table(self) -> Table:
         rows = [("n-gram", "probability", "from")]
         is_settled = False
         for step in self.steps:
             origin = self._origin(step) + "; not needed" * is_settled
             rows.append((" ".join(map(_shown, step.ngram)), f"{step.prob:.6g}", origin))
             is_settled |= step.stored or self.smoothing == "laplace"
-        return aligned(rows, ">><")
+        return Table(rows, ">><")
 
     def _origin(self, step: Step) -> str:
         if step.stored:

@@ -69,6 +69,7 @@ class NgramModel(LanguageModel):
 
     @property
     def order(self) -> int:
+        """The length of its longest n-grams."""
         return len(self._file.sizes)
 
     @property

@@ -32,7 +32,7 @@ _BATCH_SIZE = 16
 _USUAL_EPOCHS, _FEWEST_STEPS = 3, 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Classifier:
     """A fine-tuned copy of a model."""
 
@@ -51,6 +51,9 @@ class Classifier:
             for number, text in enumerate(texts, 1)
         ]
         return [self.classes[i] for i in _classify(self.network, inputs, threads)] if inputs else []
+
+    def __repr__(self) -> str:
+        return f"<Classifier of {len(self.classes):,} labels, from {self.base!r}>"
 
 
 @dataclass(frozen=True)

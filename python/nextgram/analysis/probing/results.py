@@ -10,7 +10,8 @@ from nextgram.analysis.probing.fine_tuning import FineTuning
 from nextgram.errors import import_extra
 from nextgram.files import StrPath
 from nextgram.neural.history import save_figure
-from nextgram.tables import aligned
+from nextgram.results import Columns, Report, columns_of, with_ends
+from nextgram.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _HEADER = ("layer", "accuracy", "majority", "identity", "random", "control", "selectivity")
 _LEGEND = (
-    "Percentages, with 95% intervals. identity: from the words alone. random: the same probe on\n"
+    "Percentages, with 95% intervals. identity: from the words alone. random: the same probe on "
     "random weights. control: on a random label for each word. selectivity: accuracy less control."
 )
 
@@ -57,7 +58,7 @@ class Scores:
 
 
 @dataclass(frozen=True, repr=False)
-class ProbeResult(Scores):
+class ProbeResult(Report, Scores):
     """The scores of the most accurate layer on the task's first question. `rows` has them all."""
 
     task: str
@@ -80,19 +81,24 @@ class ProbeResult(Scores):
         }
         return vars(self) | {"rows": [dict(vars(row)) for row in self.rows], "fine_tuning": tuning}
 
-    def __repr__(self) -> str:
-        lines = [
+    def _columns(self) -> Columns:
+        return columns_of([with_ends(vars(row)) for row in self.rows])
+
+    def _table(self) -> Table:
+        title = (
             f"{self.task}, {self.classifier} probe: {self.train_examples:,} examples to train, "
-            f"{self.test_examples:,} to test",
-            aligned([_HEADER, *(row.cells() for row in self.rows)], ">" * len(_HEADER)),
-        ]
+            f"{self.test_examples:,} to test"
+        )
+        notes = [_LEGEND, *self.notes]
         if tuning := self.fine_tuning:
-            lines.append(
+            notes.insert(
+                0,
                 f"every weight trained for {tuning.steps:,} steps: "
                 f"{percent(tuning.accuracy, tuning.interval)} from the model's, "
-                f"{percent(tuning.random_accuracy, tuning.random_interval)} from random weights"
+                f"{percent(tuning.random_accuracy, tuning.random_interval)} from random weights",
             )
-        return "\n".join([*lines, "", _LEGEND, *self.notes])
+        rows = [_HEADER, *(row.cells() for row in self.rows)]
+        return Table(rows, ">" * len(_HEADER), title, notes)
 
     def plot(self, path: StrPath | None = None) -> Figure:
         """The accuracies and the selectivity by layer, saved as an image if a path is given."""
