@@ -6,6 +6,7 @@ as Python has it, and otherwise a death without any clean-up.
 
 import _thread
 import json
+import multiprocessing
 import os
 import resource
 import shutil
@@ -13,6 +14,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from operator import methodcaller
@@ -153,4 +155,19 @@ def test_ctrl_c_just_before_a_compressed_write(name):
     with pytest.raises(KeyboardInterrupt), open_output(name, threads=2) as file:
         # As in the engine, no Python code runs between the signal and the write.
         list(map(methodcaller("__call__"), [_thread.interrupt_main, partial(file.write, b"a")]))
+    assert os.listdir() == []
+
+
+def test_a_missing_temp_dir_is_refused_before_it_is_needed():
+    with pytest.raises(FileNotFoundError, match="temporary files in nowhere"):
+        ng.train(["a b"], temp_dir="nowhere")
+
+
+def test_a_dead_worker_is_reported_and_leaves_nothing():
+    context = multiprocessing.get_context("spawn")
+    with (
+        ProcessPoolExecutor(1, context, os._exit, (1,)) as dying,
+        pytest.raises(ng.NextgramError, match="a worker died"),
+    ):
+        ng.train(["a b"], output="model.ngm", executor=dying)
     assert os.listdir() == []

@@ -73,6 +73,8 @@ def file_errors(action: str, name: str) -> Iterator[None]:
     except OSError as error:
         kind = MissingFileError if isinstance(error, FileNotFoundError) else FileError
         shown = name if len(name) < 300 else name[:60] + "..."
+        if name == STANDARD_STREAM:
+            shown = "standard output" if action == "write" else "standard input"
         ours = kind(f"cannot {action} {shown}: {error.strerror or error}")
         ours.errno = error.errno
         raise ours from error

@@ -1,10 +1,11 @@
 """What long work may use besides threads: memory, disk and other machines."""
 
+import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nextgram import _core
-from nextgram.errors import InputError
+from nextgram.errors import InputError, MissingFileError
 from nextgram.memory import as_size, memory_budget
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Resources:
     ) -> None:
         self.memory = None if memory is None else memory_budget(memory)
         self._held = 0 if memory is None else _core.resident_memory()
+        # A slip should not wait until the memory is full.
+        if isinstance(temp_dir, str | os.PathLike) and not os.path.isdir(
+            os.path.expanduser(temp_dir)
+        ):
+            raise MissingFileError(f"cannot write temporary files in {temp_dir}: it is no folder")
         self.temp_dir = temp_dir
         self.work_dir = work_dir
         self.executor = executor

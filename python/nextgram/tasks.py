@@ -7,7 +7,7 @@ from concurrent import futures
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from nextgram.errors import InputError, InputTypeError
+from nextgram.errors import InputError, InputTypeError, NextgramError
 from nextgram.progress import Job, Progress
 
 if TYPE_CHECKING:
@@ -94,6 +94,14 @@ class Workers:
                     self.job.progress(stage, done, len(submitted))
                 future.result()  # the first failure in order, so that errors do not vary
             return [future.result() for future in submitted]
+        except Exception as error:
+            # Dask's exception is told by name, as importing it for every failure would be slow.
+            if isinstance(error, futures.BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                raise NextgramError(
+                    "a worker died; if it ran out of memory, give a smaller memory=. With a "
+                    "work_dir, the same call goes on from the finished tasks"
+                ) from error
+            raise
         finally:
             for future in submitted:
                 future.cancel()
