@@ -74,3 +74,12 @@ def test_every_kind_of_model_corrects_for_word_boundaries(spaced, ptb, tmp_path,
     uncorrected = model.score_words(prefixes[-1], bos, eos=False, boundary_correction=False)
     np.testing.assert_allclose(uncorrected.log10_probs, plain, atol=1e-4)
     assert found.ngram_lengths.tolist() == uncorrected.ngram_lengths.tolist()
+
+
+def test_a_kenlm_binary_corrects_as_its_source_does(spaced, ptb, tmp_path):
+    model = ng.train(ptb["valid"][:300], order=3, tokenizer=spaced)
+    with pytest.warns(ng.NextgramWarning, match="cannot record a tokenizer"):
+        model.save(tmp_path / "model.bin", format="kenlm")
+    binary = ng.load(tmp_path / "model.bin", tokenizer=spaced)
+    found, expected = (one.score_words("the market fell").log10_probs for one in (binary, model))
+    np.testing.assert_allclose(found, expected, atol=1e-5)

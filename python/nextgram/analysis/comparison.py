@@ -126,7 +126,9 @@ class Comparison(Report):
                     row.name,
                     doubted.format(f"{row.bits_per_byte:.3f}"),
                     doubted.format(f"{row.perplexity:,.1f}") + group,
-                    f"{'~' * row.accuracy_is_sampled}{row.accuracy:.1%}{group}",
+                    "-"
+                    if math.isnan(row.accuracy)
+                    else f"{'~' * row.accuracy_is_sampled}{row.accuracy:.1%}{group}",
                     f"{row.oov_rate:.1%}",
                     "-" if row.parameters is None else f"{row.parameters:,}",
                     "-" if row.nbytes is None else _size(row.nbytes),
@@ -200,7 +202,7 @@ def _measure(
     if counting:
         accuracy = Accuracy(counting.hits[0] / result.tokens)
     else:
-        accuracy = predicted_accuracy(model, ids, job)
+        accuracy = predicted_accuracy(model, ids, job) if _predicts(model) else Accuracy(math.nan)
     if seconds < _QUICK_SECONDS:  # a first pass so short is mostly cold caches
         seconds = min(seconds, _timed_evaluation(model, texts, job)[1])
     bits = -result.log10_prob * math.log2(10) + speller.total_bits(model, texts, ids)
@@ -217,6 +219,15 @@ def _measure(
         nbytes=_total(model, "nbytes"),
         tokens_per_second=result.tokens / seconds,
     )
+
+
+def _predicts(model: LanguageModel) -> bool:
+    """Some of KenLM's files hold only hashes, and cannot."""
+    try:
+        model.predict(k=1)
+    except InputError:
+        return False
+    return True
 
 
 def _timed_evaluation(model: LanguageModel, texts: list[str], job: Job) -> tuple[Evaluation, float]:

@@ -120,3 +120,16 @@ def shares_from_rows(model: LanguageModel, question: Question) -> NDArray[np.flo
                 "cv,v->c", model.next_probs_batch(contexts, bos), weights
             )
     return shares
+
+
+def shares_from_candidates(model: LanguageModel, question: Question) -> NDArray[np.float64]:
+    """By scoring each marked token, for a model that cannot give its distribution."""
+    ids, offsets, marks, wanted = question
+    shares, marked = np.ones(len(ids)), np.flatnonzero(marks)
+    for begin, end in pairwise(offsets):
+        state = model.start(bool(ids[begin] == _BEGIN))
+        for place in range(begin + 1, end):
+            if wanted[place]:
+                shares[place] = np.exp(model.score_candidates(state, marked) * np.log(10)).sum()
+            state = model.advance(state, int(ids[place]))[1]
+    return shares

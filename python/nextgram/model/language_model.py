@@ -107,6 +107,8 @@ class LanguageModel(Predicting, Generating):
         """This model with the word-boundary correction in its token scores, if it needs that."""
         if not self._tokenizer._space_sign or self._no_next_token or self._not_normalised:
             return self
+        if not self._boundaries[0][3:].any():  # as when a file holds only hashes of its tokens
+            return self
         from nextgram.model.boundaries import CorrectedScorer
 
         return LanguageModel(self._vocab, self._tokenizer, CorrectedScorer(self, *self._boundaries))

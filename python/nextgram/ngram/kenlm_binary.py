@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from nextgram import _core
 from nextgram.errors import FormatError
@@ -11,6 +11,9 @@ from nextgram.ngram.draft import Draft
 from nextgram.ngram.model import NgramModel
 from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from nextgram.model.boundaries import Answer, Question
 
 
 class KenlmBinary(NgramModel):
@@ -32,6 +35,11 @@ class KenlmBinary(NgramModel):
         if self._is_probing:
             self._file.to_table(job)  # says why it cannot, before any talk of memory
         return super()._draft(job)
+
+    def _answer(self, question: "Question") -> "Answer":
+        from nextgram.model.boundaries import answer_with, shares_from_candidates
+
+        return answer_with(self, question, shares_from_candidates(self, question))
 
     def _write_ngm(self, file: IO[bytes], job: Job) -> None:
         self._draft(job).write(file, "model.ngm", job)
