@@ -9,7 +9,8 @@ import threading
 import pytest
 
 import nextgram as ng
-from nextgram import _core, progress
+from nextgram import _core
+from nextgram.jobs import progress
 
 
 @pytest.mark.parametrize("name", ["model.ngm", "model.arpa", "model.arpa.gz"])

@@ -23,9 +23,9 @@ from pathlib import Path
 import pytest
 
 import nextgram as ng
-from nextgram import leftovers
-from nextgram.files import open_output
-from nextgram.work_folder import open_work_folder
+from nextgram.files import leftovers
+from nextgram.files.work_folder import open_work_folder
+from nextgram.files.writing import open_output
 
 NETWORK = "neural train text.txt --arch rnn --dim 8 --max-steps 2"
 WRITERS = [

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 import pytest
 
 import nextgram as ng
-from nextgram.progress import running
-from nextgram.tasks import Workers
-from nextgram.work_folder import open_work_folder
+from nextgram.files.work_folder import open_work_folder
+from nextgram.jobs.job import running
+from nextgram.jobs.tasks import Workers
 
 
 @pytest.mark.parametrize("kind", [nullcontext, ThreadPoolExecutor, ProcessPoolExecutor, "dask"])

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     from nextgram.index.index import Index as Index
     from nextgram.index.overlap import overlap as overlap
     from nextgram.loading import load as load
-    from nextgram.mixing import MixedModel as MixedModel
-    from nextgram.mixing import mix as mix
+    from nextgram.mixing.model import MixedModel as MixedModel
+    from nextgram.mixing.model import mix as mix
     from nextgram.model.evaluation import Evaluation as Evaluation
     from nextgram.model.language_model import LanguageModel as LanguageModel
     from nextgram.model.token_scores import TokenScores as TokenScores
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from nextgram.ngram.counts import Counts as Counts
     from nextgram.ngram.model import NgramModel as NgramModel
     from nextgram.ngram.training import train as train
-    from nextgram.results import to_pandas as to_pandas
+    from nextgram.results.result import to_pandas as to_pandas
     from nextgram.text.corpus import Corpus as Corpus
     from nextgram.text.splitting import split as split
     from nextgram.text.tokenizer import Tokenizer as Tokenizer
@@ -60,7 +60,7 @@ _HOMES = {
     "InputError": "errors",
     "InputTypeError": "errors",
     "LanguageModel": "model.language_model",
-    "MixedModel": "mixing",
+    "MixedModel": "mixing.model",
     "NextgramError": "errors",
     "NextgramWarning": "errors",
     "NgramModel": "ngram.model",
@@ -78,14 +78,14 @@ _HOMES = {
     "load": "loading",
     "load_counts": "ngram.count_sources",
     "minimal_pairs": "analysis.minimal_pairs",
-    "mix": "mixing",
+    "mix": "mixing.model",
     "neural": "neural",
     "overlap": "index.overlap",
     "probe": "analysis.probing.probe",
     "rank_heads": "analysis.heads",
     "split": "text.splitting",
     "sweep": "ngram.choosing",
-    "to_pandas": "results",
+    "to_pandas": "results.result",
     "train": "ngram.training",
 }
 __all__ = list(_HOMES)

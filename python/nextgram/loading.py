@@ -6,29 +6,27 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError
-from nextgram.files import (
+from nextgram.files.names import (
     KENLM_MAGIC,
     STANDARD_STREAM,
-    Decompressed,
     StrPath,
     checked_path,
     file_errors,
     input_name,
     naming_file,
-    open_raw,
-    regular_size,
 )
+from nextgram.files.reading import Decompressed, open_raw, regular_size
+from nextgram.jobs.job import Job, running
+from nextgram.jobs.resources import Resources
 from nextgram.ngram.arpa import read_arpa
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.kenlm_binary import KenlmBinary
 from nextgram.ngram.model import NgramModel
-from nextgram.progress import Job, running
-from nextgram.resources import Resources
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, given_tokenizer
 
 if TYPE_CHECKING:
     from nextgram.index.model import IndexModel
-    from nextgram.mixing import MixedModel
+    from nextgram.mixing.model import MixedModel
     from nextgram.neural.model import NeuralModel
 
 _HUB_PREFIX = "hf:"
@@ -76,7 +74,7 @@ def load(
     if not isinstance(found, _Mix):
         return found
 
-    from nextgram.mix_file import read_mix
+    from nextgram.mixing.file import read_mix
 
     def load_member(
         member: str, recorded: Tokenizer | None

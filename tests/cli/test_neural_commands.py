@@ -75,7 +75,7 @@ def test_a_diverged_run_fails_and_spares_the_old_model(net, tmp_path):
 
 def test_ctrl_c_saves_the_model():
     announce = (
-        "import nextgram.cli, nextgram.progress as p\n"
+        "import nextgram.cli, nextgram.jobs.progress as p\n"
         "p.Progress.__call__ = lambda self, stage, *_: print(stage, flush=True)\n"
         "nextgram.cli.main()"
     )

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import nextgram as ng
+from nextgram.files.leftovers import partial_name
 from nextgram.filtering import run as running
 from nextgram.filtering.judges import Judge
-from nextgram.leftovers import partial_name
 
 COMMAND = [sys.executable, "-m", "nextgram", "filter"]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import nextgram as ng
-from nextgram import progress
+from nextgram.jobs import progress
 from nextgram.neural import optimizer, training
 from nextgram.neural.architectures import ARCHITECTURES
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nextgram as ng
-from nextgram.progress import Progress
+from nextgram.jobs.progress import Progress
 from nextgram.text import decoding, long_texts
 from nextgram.text.long_texts import read_in_pieces
 

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextgram import _core
+from nextgram.jobs.job import Job
 from nextgram.model.language_model import LanguageModel
 from nextgram.neural.batch import Floats, Ints
 from nextgram.neural.model import NeuralModel
 from nextgram.neural.scoring import score_ids
 from nextgram.neural.windows import BEGIN, UNKNOWN, Stream
 from nextgram.ngram.model import NgramModel
-from nextgram.progress import Job
 
 # A model of unbounded context reads each context anew, so it gets a sample of bounded ones.
 SAMPLED_TOKENS = 10_000

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nextgram.errors import InputError, check_integer, import_extra
-from nextgram.files import StrPath, checked_path, format_suffix, open_output
+from nextgram.files.names import StrPath, checked_path, format_suffix
+from nextgram.files.writing import open_output
 from nextgram.neural.batch import Floats
 from nextgram.neural.history import IMAGE_SUFFIXES, save_figure
 from nextgram.neural.model import NeuralModel, check_neural

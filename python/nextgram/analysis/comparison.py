@@ -12,15 +12,16 @@ from string import ascii_uppercase
 from nextgram.analysis.accuracy import SAMPLED_TOKENS, Accuracy, CountingHits, predicted_accuracy
 from nextgram.analysis.spelling import Speller
 from nextgram.errors import InputError, InputTypeError
-from nextgram.files import StrPath, checked_path, open_output
-from nextgram.mixing import MixedModel
+from nextgram.files.names import StrPath, checked_path
+from nextgram.files.writing import open_output
+from nextgram.jobs.job import Job, running
+from nextgram.mixing.model import MixedModel
 from nextgram.model.evaluation import Evaluation
 from nextgram.model.language_model import LanguageModel
 from nextgram.neural.model import NeuralModel
 from nextgram.ngram.model import NgramModel
-from nextgram.progress import Job, running
-from nextgram.results import Columns, Report, columns_of
-from nextgram.tables import Table
+from nextgram.results.result import Columns, Report, columns_of
+from nextgram.results.tables import Table
 from nextgram.text.corpus import CorpusLike, paths_of, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
 

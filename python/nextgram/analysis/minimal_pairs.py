@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from nextgram.analysis.intervals import Interval, bootstrap_interval, percent
 from nextgram.analysis.sources import Records, records_of, required
 from nextgram.errors import InputError, InputTypeError
+from nextgram.jobs.job import running
 from nextgram.model.language_model import LanguageModel
-from nextgram.progress import running
-from nextgram.results import Columns, Report, columns_of, with_ends
-from nextgram.tables import Table
+from nextgram.results.result import Columns, Report, columns_of, with_ends
+from nextgram.results.tables import Table
 
 _FIELDS = ("sentence_good", "sentence_bad")
 _PARADIGM = "UID"

@@ -6,8 +6,8 @@ from contextlib import closing
 from typing import Any, TypeAlias
 
 from nextgram.errors import InputError, InputTypeError
-from nextgram.files import StrPath, input_name
-from nextgram.progress import Progress
+from nextgram.files.names import StrPath, input_name
+from nextgram.jobs.progress import Progress
 from nextgram.text.corpus import Corpus
 from nextgram.text.decoding import read_chunks
 

@@ -34,7 +34,7 @@ def compare(
       nextgram compare kn5.ngm lstm.safetensors gpt2=hf:distilbert/distilgpt2 test.txt --html a.html
     """
     from nextgram.analysis import comparison, page
-    from nextgram.files import open_output
+    from nextgram.files.writing import open_output
     from nextgram.loading import load
 
     sources = dict(map(_labelled, models))

@@ -15,9 +15,9 @@ from nextgram.cli.options import (
 )
 
 if TYPE_CHECKING:
+    from nextgram.jobs.job import Job
+    from nextgram.jobs.resources import Resources
     from nextgram.ngram.count_draft import CountDraft
-    from nextgram.progress import Job
-    from nextgram.resources import Resources
     from nextgram.text.corpus import Corpus
     from nextgram.text.token_stream import TokenOptions
 
@@ -91,10 +91,11 @@ def count(
       nextgram count corpus.txt --order 5 -o part1.ngc
       nextgram count part1.ngc part2.ngc -o all.counts.gz
     """
-    from nextgram.files import STANDARD_STREAM, open_output
+    from nextgram.files.names import STANDARD_STREAM
+    from nextgram.files.writing import open_output
+    from nextgram.jobs.job import running
     from nextgram.ngram.count_draft import CountDraft, count_corpus
     from nextgram.ngram.counts import Counts
-    from nextgram.progress import running
     from nextgram.text.token_stream import Tokenization, files_read
 
     if as_json and top is None:

@@ -112,7 +112,7 @@ def count(path: str, queries: tuple[str, ...], ids: bool, as_json: bool) -> None
     Example:
       nextgram index count docs.ngi "to be or not to be"
     """
-    from nextgram.progress import Progress
+    from nextgram.jobs.progress import Progress
     from nextgram.text.corpus import Corpus, read_blocks
 
     opened = _open(path)

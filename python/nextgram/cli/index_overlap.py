@@ -89,7 +89,7 @@ def overlap(
       nextgram overlap test.jsonl crawl/*.jsonl.zst --benchmark-field question --html report.html
     """
     from nextgram.errors import InputError
-    from nextgram.files import STANDARD_STREAM
+    from nextgram.files.names import STANDARD_STREAM
     from nextgram.index.overlap import overlap
 
     if STANDARD_STREAM in benchmark.paths and STANDARD_STREAM in corpus.paths:
@@ -107,7 +107,8 @@ def overlap(
 def report(
     check: Callable[[], "Overlap"], html: str | None, as_json: bool, inputs: Iterable[str]
 ) -> None:
-    from nextgram.files import STANDARD_STREAM, open_output
+    from nextgram.files.names import STANDARD_STREAM
+    from nextgram.files.writing import open_output
     from nextgram.index.overlap_page import page
 
     # The page is opened first, so that a wrong path does not cost a pass over the corpus.

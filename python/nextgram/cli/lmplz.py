@@ -152,10 +152,10 @@ def lmplz(memory: int | None, temp_dir: str | None, threads: int | None, **flags
     Example:
       nextgram lmplz -o 5 --prune 0 0 1 < corpus.txt > model.arpa
     """
+    from nextgram.jobs.job import running
+    from nextgram.jobs.memory import SMALLEST_BUDGET
+    from nextgram.jobs.resources import Resources
     from nextgram.kenlm.lmplz import Options, lmplz
-    from nextgram.memory import SMALLEST_BUDGET
-    from nextgram.progress import running
-    from nextgram.resources import Resources
 
     options = Options(**flags)
     if options.vocab_pad and not options.interpolate_unigrams:

@@ -63,9 +63,9 @@ def mix(
     Example:
       nextgram mix news.ngm chat.ngm --tune-on dev.txt -o mixed.json
     """
-    from nextgram import mixing
-    from nextgram.files import refuse_overwriting
+    from nextgram.files.writing import refuse_overwriting
     from nextgram.loading import load
+    from nextgram.mixing.model import mix
 
     tunes = bool(click.get_current_context().params["tune_on"])
     if tunes and weights is not None:
@@ -79,7 +79,7 @@ def mix(
 
     members = [load(path, tokenizer=tokenizer, verify=verify, threads=threads) for path in models]
     held_out = list(tune_on) if tunes else None  # standard input can be read only once
-    mixed = mixing.mix(members, weights, tune_on=held_out)
+    mixed = mix(members, weights, tune_on=held_out)
     record: dict[str, object] = {"models": models, "weights": mixed.weights}
     if held_out is not None:
         record["perplexity"] = mixed.evaluate(held_out, threads=threads).perplexity

@@ -16,7 +16,7 @@ from nextgram.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from nextgram.resources import Resources
+    from nextgram.jobs.resources import Resources
     from nextgram.text.tokenizer import Tokenizer
 
 
@@ -46,9 +46,9 @@ def convert(
     Example:
       nextgram convert model.arpa.gz -o model.ngm
     """
-    from nextgram.files import open_output
+    from nextgram.files.writing import open_output
+    from nextgram.jobs.job import running
     from nextgram.loading import read_model
-    from nextgram.progress import running
 
     with (
         running(threads, resources) as job,

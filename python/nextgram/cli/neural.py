@@ -81,7 +81,7 @@ def train(
       nextgram neural train train.txt --arch lstm --valid valid.txt -o lstm.safetensors
     """
     from nextgram import neural
-    from nextgram.files import open_output
+    from nextgram.files.writing import open_output
     from nextgram.loading import load
     from nextgram.neural.history import image_format
     from nextgram.neural.model import check_output_name

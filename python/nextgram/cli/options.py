@@ -193,7 +193,7 @@ def budget_options(command: Command) -> Command:
 def _with_resources(command: Command) -> Command:
     @functools.wraps(command)
     def with_resources(**others: Any) -> None:
-        from nextgram.resources import Resources
+        from nextgram.jobs.resources import Resources
 
         names = "memory", "temp_dir", "work_dir", "executor"
         given = {name: others.pop(name, None) for name in names}

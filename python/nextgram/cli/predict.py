@@ -69,9 +69,10 @@ def predict(
     Example:
       nextgram predict model.ngm "one of the" -k 10
     """
-    from nextgram.files import STANDARD_STREAM, refuse_overwriting
+    from nextgram.files.names import STANDARD_STREAM
+    from nextgram.files.writing import refuse_overwriting
+    from nextgram.jobs.job import running
     from nextgram.loading import load
-    from nextgram.progress import running
 
     reads_input = context in ((), ("-",))
     from_standard_input = corpus.paths == ["-"]

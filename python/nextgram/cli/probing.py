@@ -45,7 +45,7 @@ def attention(model: str, text: str, output: str, layer: int | None, head: int |
       nextgram neural attention hf:openai-community/gpt2 "The cat sat down." -o attention.html
     """
     from nextgram.analysis.attention_maps import attention_map
-    from nextgram.files import refuse_overwriting
+    from nextgram.files.writing import refuse_overwriting
 
     refuse_overwriting(output, [model])
     attention_map(_load(model), text).save(output, layer, head)
@@ -142,7 +142,7 @@ def probe(
       nextgram neural probe lstm.safetensors pos --train train.conllu --test test.conllu
     """
     from nextgram.analysis.probing.probe import probe
-    from nextgram.files import open_output
+    from nextgram.files.writing import open_output
     from nextgram.neural.history import image_format
     from nextgram.text.corpus import Corpus
 

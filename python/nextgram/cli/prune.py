@@ -48,11 +48,11 @@ def prune(
     Example:
       nextgram prune model.ngm --threshold 1e-7 -o small.ngm
     """
-    from nextgram.files import open_output
+    from nextgram.files.writing import open_output
+    from nextgram.jobs.job import running
     from nextgram.loading import read_model
     from nextgram.ngram import pruning
     from nextgram.ngram.draft import Draft
-    from nextgram.progress import running
 
     limits = pruning.Limits(threshold, max_ngrams, max_bytes)
     with running(threads) as job, open_output(output, inputs=[model], threads=job.threads) as file:

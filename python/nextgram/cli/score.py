@@ -50,9 +50,10 @@ def score(
       nextgram score model.ngm texts.txt
     """
     from nextgram.errors import warn
-    from nextgram.files import STANDARD_STREAM, refuse_overwriting
+    from nextgram.files.names import STANDARD_STREAM
+    from nextgram.files.writing import refuse_overwriting
+    from nextgram.jobs.job import running
     from nextgram.loading import load
-    from nextgram.progress import running
 
     refuse_overwriting(STANDARD_STREAM, [model, *corpus.paths])
     lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)

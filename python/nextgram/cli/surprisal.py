@@ -69,9 +69,9 @@ def surprisal(
       nextgram surprisal model.ngm stimuli.csv --field sentence -o words.csv
     """
     from nextgram.errors import warn
-    from nextgram.files import open_output
+    from nextgram.files.writing import open_output
+    from nextgram.jobs.job import running
     from nextgram.loading import load
-    from nextgram.progress import running
     from nextgram.text.table_writer import write_rows
 
     lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)

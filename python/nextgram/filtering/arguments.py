@@ -5,14 +5,9 @@ from collections.abc import Collection, Iterable
 from typing import Any, TypeAlias
 
 from nextgram.errors import InputError, InputTypeError, check_number
-from nextgram.files import StrPath, checked_path
+from nextgram.files.names import StrPath, checked_path
 from nextgram.filtering.judges import Judge, ModelFile, models_in
-from nextgram.filtering.selection import (
-    BUCKET_FIELD,
-    BUCKETS,
-    MEASURES,
-    Selection,
-)
+from nextgram.filtering.selection import BUCKET_FIELD, BUCKETS, MEASURES, Selection
 from nextgram.loading import load
 from nextgram.model.language_model import LanguageModel
 from nextgram.text.corpus import Corpus

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nextgram.errors import InputError
-from nextgram.files import open_output
-from nextgram.progress import Progress
+from nextgram.files.writing import open_output
+from nextgram.jobs.progress import Progress
 from nextgram.text.decoding import read_chunks
 
 ANY_LANGUAGE = "all"

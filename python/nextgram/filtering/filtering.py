@@ -7,28 +7,23 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from nextgram.errors import warn
-from nextgram.files import StrPath, checked_path
+from nextgram.files.names import StrPath, checked_path
 from nextgram.filtering import arguments
 from nextgram.filtering.cutoffs import ANY_LANGUAGE, Cutoffs, read_cutoffs
 from nextgram.filtering.layout import BUCKET_MARK, lay_out, refuse_clashes
 from nextgram.filtering.passes import Plan
 from nextgram.filtering.reading import Reader
 from nextgram.filtering.run import Run, Runner
-from nextgram.filtering.selection import (
-    BUCKET_FIELD,
-    DIFFERENCE_FIELD,
-    MEASURES,
-    Selection,
-)
+from nextgram.filtering.selection import BUCKET_FIELD, DIFFERENCE_FIELD, MEASURES, Selection
 from nextgram.filtering.summary import FilterSummary
+from nextgram.jobs.job import running
+from nextgram.jobs.tasks import Workers
 from nextgram.model.language_model import LanguageModel
-from nextgram.progress import running
-from nextgram.tasks import Workers
 from nextgram.text.corpus import Corpus
 from nextgram.text.tokenizer import TokenizerLike, given_tokenizer
 
 if TYPE_CHECKING:
-    from nextgram.tasks import Executor
+    from nextgram.jobs.tasks import Executor
 
 
 def filter(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.files import file_errors
+from nextgram.files.names import file_errors
 from nextgram.filtering.reading import Batch
 from nextgram.loading import load
 from nextgram.model.language_model import LanguageModel

@@ -5,13 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from nextgram.errors import InputError
-from nextgram.files import (
-    STANDARD_STREAM,
-    compression_of,
-    format_suffix,
-    input_name,
-    refuse_overwriting,
-)
+from nextgram.files.names import STANDARD_STREAM, compression_of, format_suffix, input_name
+from nextgram.files.writing import refuse_overwriting
 from nextgram.text.corpus import FORMAT_BY_SUFFIX, Corpus
 
 BUCKET_MARK = "{bucket}"

@@ -21,7 +21,8 @@ from nextgram.filtering.score_files import Scored, ScoreReader, ScoreWriter
 from nextgram.filtering.selection import BUCKET_FIELD, Selection
 from nextgram.filtering.summary import count_bins
 from nextgram.filtering.writing import open_outputs, render
-from nextgram.progress import Job, Progress
+from nextgram.jobs.job import Job
+from nextgram.jobs.progress import Progress
 
 REJECTS = "rejects"
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextgram.filtering.score_files import WIDTH, ScoreFile, check_languages
-from nextgram.progress import Progress
+from nextgram.jobs.progress import Progress
 
 Keys = NDArray[np.uint64]
 

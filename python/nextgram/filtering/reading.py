@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.progress import Progress
+from nextgram.jobs.progress import Progress
 from nextgram.text.corpus import Corpus
 from nextgram.text.decoding import Span, remedy
 from nextgram.text.lines import READERS, Chunks, split_chunk

@@ -8,7 +8,8 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from nextgram.files import file_errors, replacing
+from nextgram.files.names import file_errors
+from nextgram.files.writing import replacing
 
 FOLDER = ".nextgram-filter"
 

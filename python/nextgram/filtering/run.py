@@ -9,14 +9,11 @@ from typing import NamedTuple
 
 from nextgram import __version__
 from nextgram.errors import InputError
-from nextgram.files import (
-    STANDARD_STREAM,
-    StrPath,
-    file_errors,
-    input_name,
-    open_output,
-    open_raw,
-)
+from nextgram.files.leftovers import clear_leftovers
+from nextgram.files.names import STANDARD_STREAM, StrPath, file_errors, input_name
+from nextgram.files.reading import open_raw
+from nextgram.files.work_folder import WorkFolder, open_work_folder
+from nextgram.files.writing import open_output
 from nextgram.filtering.cutoffs import Cutoffs
 from nextgram.filtering.judges import ModelFile
 from nextgram.filtering.layout import EVERY_BUCKET, Layout, Target
@@ -24,10 +21,8 @@ from nextgram.filtering.passes import REJECTS, Order, Plan, score_source, write_
 from nextgram.filtering.reading import Source
 from nextgram.filtering.receipts import FOLDER, Receipt, digest, stamp
 from nextgram.filtering.score_files import Scored, ScoreFile
-from nextgram.leftovers import clear_leftovers
-from nextgram.progress import Job
-from nextgram.tasks import Workers, check_shared
-from nextgram.work_folder import WorkFolder, open_work_folder
+from nextgram.jobs.job import Job
+from nextgram.jobs.tasks import Workers, check_shared
 
 SPAN_BYTES = 16 << 20
 

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from typing import IO, NamedTuple
 
 from nextgram.errors import InputError
-from nextgram.files import file_errors, open_raw
+from nextgram.files.names import file_errors
+from nextgram.files.reading import open_raw
 from nextgram.filtering.judges import Scores
 from nextgram.filtering.reading import Source
 from nextgram.filtering.receipts import stamp

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from nextgram.filtering.cutoffs import Cutoffs
 from nextgram.filtering.selection import BUCKETS
-from nextgram.results import Columns, Result, columns_of
-from nextgram.tables import Table, aligned
+from nextgram.results.result import Columns, Result, columns_of
+from nextgram.results.tables import Table, aligned
 
 _EDGES = {
     "perplexity": [step * 10.0**power for power in range(9) for step in (1, 1.5, 2, 3, 5, 7)],

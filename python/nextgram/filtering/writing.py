@@ -8,7 +8,8 @@ from typing import IO, Any
 
 from nextgram import _core
 from nextgram.errors import InputError, import_extra
-from nextgram.files import STANDARD_STREAM, file_errors, open_output
+from nextgram.files.names import STANDARD_STREAM, file_errors
+from nextgram.files.writing import open_output
 from nextgram.filtering.reading import Batch
 from nextgram.filtering.selection import BUCKET_FIELD
 

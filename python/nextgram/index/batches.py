@@ -8,10 +8,10 @@ from functools import partial
 from typing import IO
 
 from nextgram import _core
-from nextgram.files import file_errors
+from nextgram.files.names import file_errors
 from nextgram.index.limits import Limits
 from nextgram.index.writer import Content, Write
-from nextgram.progress import Job
+from nextgram.jobs.job import Job
 from nextgram.text.lines import Block
 from nextgram.text.tokenizer import Tokenizer
 

@@ -4,7 +4,8 @@ import json
 from typing import Any, NamedTuple
 
 from nextgram.errors import NextgramError
-from nextgram.files import open_output, open_raw
+from nextgram.files.reading import open_raw
+from nextgram.files.writing import open_output
 from nextgram.index.manifest import DATA_FILE, Entry, checksum_of
 
 UNFINISHED = "unfinished.json"

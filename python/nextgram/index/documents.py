@@ -8,7 +8,7 @@ from typing import Any
 
 from nextgram.errors import FormatError
 from nextgram.index import sources
-from nextgram.results import Columns, Result
+from nextgram.results.result import Columns, Result
 from nextgram.text.corpus import Text
 from nextgram.text.lines import Block
 

@@ -6,7 +6,7 @@ from copy import copy
 
 from nextgram import _core
 from nextgram.errors import InputError, warn
-from nextgram.files import STANDARD_STREAM
+from nextgram.files.names import STANDARD_STREAM
 from nextgram.index import sources
 from nextgram.index.batches import Batcher, ShardMaker
 from nextgram.index.documents import stored_details
@@ -14,7 +14,7 @@ from nextgram.index.limits import Limits, Venue
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.text_catalog import TextCatalog
 from nextgram.index.writer import IndexWriter
-from nextgram.progress import Job
+from nextgram.jobs.job import Job
 from nextgram.text.corpus import Corpus, CorpusLike, paths_of
 from nextgram.text.lines import Block
 from nextgram.text.long_texts import read_in_pieces

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
-from nextgram.files import StrPath, checked_path
+from nextgram.files.names import StrPath, checked_path
 from nextgram.index.documents import AnyOf, Document, Hit, Hits, Origin, origin_of
 from nextgram.index.limits import Limits, Venue
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.writer import writing
-from nextgram.progress import running
-from nextgram.results import Columns, make_result
+from nextgram.jobs.job import running
+from nextgram.results.result import Columns, make_result
 from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from nextgram.index.model import IndexModel
     from nextgram.index.overlap_results import Overlap
-    from nextgram.tasks import Executor
+    from nextgram.jobs.tasks import Executor
 
 _MOST = (1 << 62) - 1
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError, MissingFileError, check_integer
-from nextgram.files import StrPath, checked_path, file_errors
-from nextgram.memory import as_size, memory_budget
+from nextgram.files.names import StrPath, checked_path, file_errors
+from nextgram.jobs.memory import as_size, memory_budget
 
 if TYPE_CHECKING:
-    from nextgram.tasks import Executor
-    from nextgram.work_folder import WorkFolder
+    from nextgram.files.work_folder import WorkFolder
+    from nextgram.jobs.tasks import Executor
 
 # For the interpreter, the tokenizer and the blocks that are being read; and for those blocks alone.
 _RESERVE = 128 << 20
@@ -84,7 +84,7 @@ class Venue(NamedTuple):
         self, index: str, inputs: list[str], settings: object
     ) -> "AbstractContextManager[WorkFolder]":
         """Where workers leave their shards."""
-        from nextgram.work_folder import open_work_folder
+        from nextgram.files.work_folder import open_work_folder
 
         return open_work_folder(index, self.temp_dir, self.work_dir, inputs, settings)
 

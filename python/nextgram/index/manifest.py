@@ -9,9 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from nextgram import _core
 from nextgram.errors import FormatError, MissingFileError
-from nextgram.files import naming_file, open_output, open_raw
+from nextgram.files.names import naming_file
+from nextgram.files.reading import open_raw
+from nextgram.files.writing import open_output
 from nextgram.index.sources import Source, sources_from_bytes
-from nextgram.progress import Job
+from nextgram.jobs.job import Job
 from nextgram.text.tokenizer import Tokenizer
 
 MANIFEST = "manifest.json"

@@ -10,7 +10,7 @@ from nextgram.errors import InputTypeError, check_integer
 from nextgram.index import sources
 from nextgram.index.documents import Origin, origin_of, stored_details
 from nextgram.index.overlap_results import Overlap, Place, Span, TextOverlap
-from nextgram.progress import running
+from nextgram.jobs.job import running
 from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus
 from nextgram.text.token_stream import empty_corpus_error
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer

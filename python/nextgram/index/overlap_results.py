@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, overload
 
 from nextgram.index.documents import Origin
-from nextgram.results import Columns, Result, columns_of
+from nextgram.results.result import Columns, Result, columns_of
 from nextgram.text.corpus import Text
 
 Status: TypeAlias = Literal["contaminated", "short", "clean"]

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError
-from nextgram.files import STANDARD_STREAM, input_name
-from nextgram.progress import Job
+from nextgram.files.names import STANDARD_STREAM, input_name
+from nextgram.jobs.job import Job
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of, read_blocks
 from nextgram.text.lines import Block
 from nextgram.text.tokenizer import Tokenizer

@@ -5,13 +5,14 @@ from functools import partial
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.files import naming_file, open_raw
+from nextgram.files.names import naming_file
+from nextgram.files.reading import open_raw
 from nextgram.index import sources
 from nextgram.index.limits import Limits
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.words import lexicon_of, usual_separator
 from nextgram.index.writer import IndexWriter
-from nextgram.progress import Job
+from nextgram.jobs.job import Job
 from nextgram.text.tokenizer import Tokenizer
 
 _END_OF_TEXT = 2  # the id of </s>

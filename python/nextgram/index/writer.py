@@ -15,7 +15,8 @@ from typing import Any, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import FileError, FormatError, InputError, NextgramError
-from nextgram.files import file_errors, open_output
+from nextgram.files.names import file_errors
+from nextgram.files.writing import open_output
 from nextgram.index.checkpoint import UNFINISHED, Checkpoint
 from nextgram.index.manifest import (
     DATA_FILE,

@@ -7,10 +7,12 @@ from typing import IO, Any, NamedTuple, cast
 
 from nextgram import _core
 from nextgram.errors import InputError, warn
-from nextgram.files import STANDARD_STREAM, format_suffix, input_name, open_output
+from nextgram.files.names import STANDARD_STREAM, format_suffix, input_name
+from nextgram.files.writing import open_output
+from nextgram.jobs.job import Job
+from nextgram.jobs.progress import Progress
 from nextgram.ngram.smoothing import DEFAULT_SMOOTHING, Method, Smoothing
 from nextgram.ngram.training import estimate
-from nextgram.progress import Job, Progress
 from nextgram.text.corpus import Corpus
 from nextgram.text.decoding import read_chunks
 from nextgram.text.lines import Block, Chunks, read_lines

@@ -5,10 +5,10 @@ from typing import Any
 
 from nextgram import _core
 from nextgram.errors import FileError, InputTypeError, NextgramError, warn
+from nextgram.jobs.job import Job, running
 from nextgram.kenlm.config import Config, LoadMethod
 from nextgram.loading import read_model
 from nextgram.ngram.model import NgramModel
-from nextgram.progress import Job, running
 from nextgram.text.tokenizer import Tokenizer
 
 

@@ -7,10 +7,12 @@ from collections.abc import Collection, Iterator
 from itertools import dropwhile, islice, takewhile
 
 from nextgram import _core
-from nextgram.files import STANDARD_STREAM, Decompressed, open_raw, refuse_overwriting
+from nextgram.files.names import STANDARD_STREAM
+from nextgram.files.reading import Decompressed, open_raw
+from nextgram.files.writing import refuse_overwriting
+from nextgram.jobs.job import Job
 from nextgram.kenlm.model import open_model
 from nextgram.ngram.model import NgramModel
-from nextgram.progress import Job
 from nextgram.text.corpus import Corpus
 
 

@@ -6,7 +6,7 @@ import os
 from nextgram.errors import InputError, check_integer, check_number
 from nextgram.model.decoding import Decoding
 from nextgram.model.prediction import Contexts, check_count
-from nextgram.results import Rows
+from nextgram.results.result import Rows
 from nextgram.text.corpus import Text
 
 MAX_BEAM_WIDTH = 100_000

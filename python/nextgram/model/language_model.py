@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import warn
+from nextgram.jobs.job import running
 from nextgram.model.evaluation import Evaluation, perplexity_of
 from nextgram.model.generation import Generating
 from nextgram.model.prediction import Predicting
 from nextgram.model.token_scores import TokenScores
-from nextgram.progress import running
 from nextgram.text.corpus import CorpusLike, Text, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
 from nextgram.text.tokenizer import Tokenizer

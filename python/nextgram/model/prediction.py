@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from nextgram import _core
 from nextgram.errors import check_integer
 from nextgram.model.decoding import Decoding
-from nextgram.results import Rows
+from nextgram.results.result import Rows
 from nextgram.text.corpus import Text
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextgram import _core
-from nextgram.results import Columns, Result, span_columns
+from nextgram.results.result import Columns, Result, span_columns
 
 _END_ID = 2
 _WORDS = _core.WhiteSpaceTokenizer()

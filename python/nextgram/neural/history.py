@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nextgram.errors import InputError, import_extra
-from nextgram.files import StrPath, checked_path, format_suffix, open_output
-from nextgram.results import Columns, Result, columns_of
+from nextgram.files.names import StrPath, checked_path, format_suffix
+from nextgram.files.writing import open_output
+from nextgram.results.result import Columns, Result, columns_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

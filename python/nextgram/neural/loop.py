@@ -11,8 +11,10 @@ import numpy as np
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, warn
-from nextgram.files import StrPath
-from nextgram.memory import as_size
+from nextgram.files.names import StrPath
+from nextgram.jobs.job import running
+from nextgram.jobs.memory import as_size
+from nextgram.jobs.progress import Progress
 from nextgram.neural.batch import Batch, Ints
 from nextgram.neural.checkpoint import Checkpoint, RunState
 from nextgram.neural.config import Recipe
@@ -23,7 +25,6 @@ from nextgram.neural.optimizer import Optimizer, batch_gradient
 from nextgram.neural.schedule import Schedule
 from nextgram.neural.scoring import buckets
 from nextgram.neural.workers import Workers
-from nextgram.progress import Progress, running
 
 Callback = Callable[[Record], object]
 

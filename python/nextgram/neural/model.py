@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
-from nextgram.files import StrPath, checked_path, format_suffix, open_output
+from nextgram.files.names import StrPath, checked_path, format_suffix
+from nextgram.files.writing import open_output
+from nextgram.jobs.job import running
 from nextgram.model.boundaries import Answer, Question
 from nextgram.model.decoding import Tokens
 from nextgram.model.language_model import LanguageModel
@@ -28,8 +30,7 @@ from nextgram.neural.state import NeuralState, next_log10_probs
 from nextgram.neural.storage import Tensors, as_tensor, pack, unpacked
 from nextgram.neural.windows import BEGIN, END, MASK, UNKNOWN, Stream, Windows
 from nextgram.neural.workers import blas_threads
-from nextgram.progress import running
-from nextgram.results import Rows
+from nextgram.results.result import Rows
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 

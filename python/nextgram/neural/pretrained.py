@@ -15,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, MissingFileError, import_extra
-from nextgram.files import StrPath, checked_path, file_errors, naming_file
+from nextgram.files.names import StrPath, checked_path, file_errors, naming_file
 from nextgram.neural.batch import Floats, Ints
 from nextgram.neural.config import Config
 from nextgram.neural.families import FAMILIES, Family, Read, Settings

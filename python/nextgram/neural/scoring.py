@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nextgram.jobs.progress import Progress
 from nextgram.neural.batch import Floats, Ints, even_ranges, offsets_of
 from nextgram.neural.network import Network
 from nextgram.neural.windows import BEGIN, END, UNKNOWN, Stream, Windows
 from nextgram.neural.workers import Workers
-from nextgram.progress import Progress
 
 LOG10_E = math.log10(math.e)
 

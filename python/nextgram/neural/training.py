@@ -10,7 +10,9 @@ import numpy as np
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
-from nextgram.files import StrPath, checked_path, refuse_overwriting
+from nextgram.files.names import StrPath, checked_path
+from nextgram.files.writing import refuse_overwriting
+from nextgram.jobs.job import Job, running
 from nextgram.neural.architectures import architecture
 from nextgram.neural.config import Config, Recipe
 from nextgram.neural.examples import Examples, MaskedTokens, NextTokens
@@ -18,7 +20,6 @@ from nextgram.neural.loop import Callback, fit
 from nextgram.neural.model import NeuralModel
 from nextgram.neural.network import IMPOSSIBLE_LOGIT, Network
 from nextgram.neural.windows import BEGIN, MASK, Stream, Windows
-from nextgram.progress import Job, running
 from nextgram.text.corpus import CorpusLike, paths_of
 from nextgram.text.token_stream import Tokenization, TokenOptions
 from nextgram.text.tokenizer import Tokenizer

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from nextgram import _core
 from nextgram.errors import warn
+from nextgram.jobs.job import Job
 from nextgram.ngram import footprint
-from nextgram.progress import Job
 
 if TYPE_CHECKING:
     from nextgram.ngram.spilling.conversion import ArpaBatches

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, NextgramWarning, check_integer
+from nextgram.jobs.job import running
 from nextgram.ngram.count_sources import Source, counts_of, holds_counts
 from nextgram.ngram.counts import Counts
 from nextgram.ngram.model import NgramModel
 from nextgram.ngram.smoothing import METHODS, Smoothing
-from nextgram.progress import running
-from nextgram.results import Columns, Report, columns_of
-from nextgram.tables import Table
+from nextgram.results.result import Columns, Report, columns_of
+from nextgram.results.tables import Table
 from nextgram.text.corpus import CorpusLike, as_corpus
 from nextgram.text.splitting import split
 from nextgram.text.token_stream import TokenOptions

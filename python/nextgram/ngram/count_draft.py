@@ -4,11 +4,11 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, warn
-from nextgram.files import format_suffix
+from nextgram.files.names import format_suffix
+from nextgram.jobs.job import Job
 from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft, warn_of_lost_tokenizer
 from nextgram.ngram.smoothing import CUTOFF_WARNING, Smoothing
-from nextgram.progress import Job
 from nextgram.text.corpus import CorpusLike
 from nextgram.text.token_stream import Encoding, Tokenization
 from nextgram.text.tokenizer import Tokenizer

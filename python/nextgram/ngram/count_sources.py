@@ -6,20 +6,15 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.files import (
-    StrPath,
-    checked_path,
-    compression_of,
-    format_suffix,
-    open_output,
-    open_raw,
-)
+from nextgram.files.names import StrPath, checked_path, compression_of, format_suffix
+from nextgram.files.reading import open_raw
+from nextgram.files.writing import open_output
+from nextgram.jobs.job import Job, running
+from nextgram.jobs.resources import Resources
 from nextgram.ngram.count_draft import DEFAULT_ORDER, CountDraft, count_corpus, is_ngc
 from nextgram.ngram.count_sums import read_counts
 from nextgram.ngram.counts import Counts
 from nextgram.ngram.smoothing import Smoothing
-from nextgram.progress import Job, running
-from nextgram.resources import Resources
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of
 from nextgram.text.token_stream import Tokenization, TokenOptions, files_read
 from nextgram.text.tokenizer import TokenizerLike, given_tokenizer
@@ -27,7 +22,7 @@ from nextgram.text.tokenizer import TokenizerLike, given_tokenizer
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from nextgram.tasks import Executor
+    from nextgram.jobs.tasks import Executor
 
 Source: TypeAlias = "CorpusLike | Counts"
 

@@ -5,17 +5,11 @@ from typing import TYPE_CHECKING
 
 from nextgram import _core
 from nextgram.errors import InputError, warn
-from nextgram.files import (
-    STANDARD_STREAM,
-    Decompressed,
-    input_name,
-    naming_file,
-    open_raw,
-    regular_size,
-)
+from nextgram.files.names import STANDARD_STREAM, input_name, naming_file
+from nextgram.files.reading import Decompressed, open_raw, regular_size
+from nextgram.jobs.job import Job
 from nextgram.ngram import footprint
 from nextgram.ngram.count_draft import CountDraft
-from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -62,7 +56,7 @@ class _Reader:
             if is_plain and raw.peek().startswith(_core.MAGIC):
                 stored = _core.StoredCounts.map(raw.fileno())
             elif (file := Decompressed(raw, name)).starts_with(_core.MAGIC):
-                from nextgram.work_folder import copy_to_unlinked_file
+                from nextgram.files.work_folder import copy_to_unlinked_file
 
                 with copy_to_unlinked_file(file, self._job.resources) as copy:
                     stored = _core.StoredCounts.map(copy.fileno())

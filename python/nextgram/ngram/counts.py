@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from nextgram import _core
 from nextgram.errors import InputTypeError, check_integer
-from nextgram.files import StrPath, checked_path, open_output
+from nextgram.files.names import StrPath, checked_path
+from nextgram.files.writing import open_output
+from nextgram.jobs.job import Job, running
+from nextgram.jobs.resources import Resources
 from nextgram.ngram import footprint
 from nextgram.ngram.count_draft import CountDraft, checked_order
 from nextgram.ngram.count_sums import sum_in_memory, sum_stored
-from nextgram.progress import Job, running
-from nextgram.resources import Resources
-from nextgram.results import Rows
+from nextgram.results.result import Rows
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 
@@ -48,7 +49,7 @@ class Counts:
         """Counts that outlast the job."""
         if isinstance(draft.table, _core.CountTable):
             return cls(draft.table, draft.tokenizer, draft.is_whole)
-        from nextgram.work_folder import unlinked_file
+        from nextgram.files.work_folder import unlinked_file
 
         with unlinked_file(job.resources) as file:
             draft.write(file, "counts.ngc", job)

@@ -5,10 +5,10 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, warn
-from nextgram.files import format_suffix
+from nextgram.files.names import format_suffix
+from nextgram.jobs.job import Job
 from nextgram.ngram import footprint
 from nextgram.ngram.smoothing import check_exportable
-from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Draft(NamedTuple):
         needed = footprint.of_table(table.sizes) + footprint.of_image(table.sizes)
         if isinstance(table, _core.BackoffTable) and needed <= job.resources.room:
             return table.to_model(*self._notes(), job)
-        from nextgram.work_folder import unlinked_file
+        from nextgram.files.work_folder import unlinked_file
 
         with unlinked_file(job.resources) as file:
             self.write(file, "model.ngm", job)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
-from nextgram.results import Columns, Report, columns_of
-from nextgram.tables import Table
+from nextgram.results.result import Columns, Report, columns_of
+from nextgram.results.tables import Table
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 

@@ -6,10 +6,11 @@ from typing import IO, TYPE_CHECKING, Any
 
 from nextgram import _core
 from nextgram.errors import FormatError
-from nextgram.files import naming_file, open_raw
+from nextgram.files.names import naming_file
+from nextgram.files.reading import open_raw
+from nextgram.jobs.job import Job
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.model import NgramModel
-from nextgram.progress import Job
 from nextgram.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:

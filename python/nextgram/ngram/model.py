@@ -8,15 +8,17 @@ from typing import IO, TYPE_CHECKING, Any, Literal
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError
-from nextgram.files import StrPath, checked_path, naming_file, open_output, open_raw
+from nextgram.files.names import StrPath, checked_path, naming_file
+from nextgram.files.reading import open_raw
+from nextgram.files.writing import open_output
+from nextgram.jobs.job import Job, running
+from nextgram.jobs.resources import Resources
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
 from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft, check_quantize, is_arpa
 from nextgram.ngram.kenlm_export import write_probing
 from nextgram.ngram.pruning import Limits, prune
-from nextgram.progress import Job, running
-from nextgram.resources import Resources
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 

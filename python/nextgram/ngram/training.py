@@ -7,21 +7,22 @@ from typing import IO, TYPE_CHECKING
 
 from nextgram import _core
 from nextgram.errors import check_integer
-from nextgram.files import StrPath, checked_path, compression_of, open_output
+from nextgram.files.names import StrPath, checked_path, compression_of
+from nextgram.files.writing import open_output
+from nextgram.jobs.job import Job, running
+from nextgram.jobs.resources import Resources
 from nextgram.ngram.count_draft import CountDraft
 from nextgram.ngram.count_sources import Source, counts_of
 from nextgram.ngram.counts import Counts
 from nextgram.ngram.draft import Draft, is_arpa
 from nextgram.ngram.model import NgramModel, map_model
 from nextgram.ngram.smoothing import DEFAULT_SMOOTHING, Smoothing, check_exportable
-from nextgram.progress import Job, running
-from nextgram.resources import Resources
 from nextgram.text.token_stream import TokenOptions, files_read
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from nextgram.tasks import Executor
+    from nextgram.jobs.tasks import Executor
 
 
 def train(

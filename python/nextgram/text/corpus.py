@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError
-from nextgram.files import StrPath, checked_path, format_suffix, input_name
-from nextgram.progress import Progress
+from nextgram.files.names import StrPath, checked_path, format_suffix, input_name
+from nextgram.jobs.progress import Progress
 from nextgram.text.decoding import Span, read_chunks
 from nextgram.text.lines import READERS, Block, Chunks, read_whole_in_fragments
 from nextgram.text.paths import check_exists, expand

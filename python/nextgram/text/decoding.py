@@ -6,8 +6,9 @@ from typing import IO, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.files import KENLM_MAGIC, Decompressed, input_name, open_raw
-from nextgram.progress import Progress
+from nextgram.files.names import KENLM_MAGIC, input_name
+from nextgram.files.reading import Decompressed, open_raw
+from nextgram.jobs.progress import Progress
 
 _FIRST_READ = 1 << 16
 _LARGEST_READ = 1 << 21

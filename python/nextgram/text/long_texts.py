@@ -8,7 +8,7 @@ from itertools import count, islice, takewhile
 from typing import Any
 
 from nextgram import _core
-from nextgram.progress import Progress
+from nextgram.jobs.progress import Progress
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, read_blocks
 from nextgram.text.lines import Block
 from nextgram.text.tokenizer import Tokenizer

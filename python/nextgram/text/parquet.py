@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from nextgram.errors import FileError, InputError, import_extra
-from nextgram.files import Decompressed, compression_of, input_name, open_raw
-from nextgram.progress import Progress
+from nextgram.files.names import compression_of, input_name
+from nextgram.files.reading import Decompressed, open_raw
+from nextgram.jobs.progress import Progress
 from nextgram.text.records import ABSENT, Records, no_such_field, set_problems_aside, text_in
 
 _BLOCK_SIZE = 1 << 21

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from nextgram.files import STANDARD_STREAM, file_errors
+from nextgram.files.names import STANDARD_STREAM, file_errors
 
 # What operating systems and data pipelines leave in folders, besides names that start with a dot.
 _LITTER = {"__MACOSX", "__pycache__", "_SUCCESS", "Thumbs.db", "desktop.ini", "nextgram-work"}

@@ -5,9 +5,10 @@ import os
 from itertools import pairwise
 
 from nextgram import _core
-from nextgram.files import Decompressed, file_errors, open_raw
-from nextgram.progress import Job
-from nextgram.tasks import Workers, check_shared
+from nextgram.files.names import file_errors
+from nextgram.files.reading import Decompressed, open_raw
+from nextgram.jobs.job import Job
+from nextgram.jobs.tasks import Workers, check_shared
 from nextgram.text.corpus import Corpus
 from nextgram.text.decoding import Span
 from nextgram.text.json_lines import OPENS_ARRAY

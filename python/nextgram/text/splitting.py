@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from nextgram.errors import InputError, InputTypeError, check_integer
-from nextgram.files import STANDARD_STREAM
-from nextgram.progress import Progress
+from nextgram.files.names import STANDARD_STREAM
+from nextgram.jobs.progress import Progress
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, read_blocks
 from nextgram.text.lines import Block
 

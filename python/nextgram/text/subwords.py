@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from nextgram.errors import FormatError, InputError, MissingExtraError, import_extra
-from nextgram.files import checked_path, file_errors
+from nextgram.files.names import checked_path, file_errors
 from nextgram.text.alignment import align
 from nextgram.text.unicode import decoded, encoded
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypedDict
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer, warn
-from nextgram.files import StrPath, checked_path, input_name
-from nextgram.progress import Job
+from nextgram.files.names import StrPath, checked_path, input_name
+from nextgram.jobs.job import Job
 from nextgram.text.corpus import CorpusLike, paths_of
 from nextgram.text.long_texts import read_in_pieces
 from nextgram.text.tokenizer import TokenizerLike, as_tokenizer

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError
-from nextgram.files import naming_file
+from nextgram.files.names import naming_file
 
 if TYPE_CHECKING:
     from nextgram.text.subwords import Subwords

@@ -2,7 +2,8 @@
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.files import Decompressed, input_name, open_raw
+from nextgram.files.names import input_name
+from nextgram.files.reading import Decompressed, open_raw
 
 
 def read_word_list(path: str) -> list[str]:

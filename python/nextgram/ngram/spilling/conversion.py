@@ -4,6 +4,7 @@ from functools import partial
 
 from nextgram import _core
 from nextgram.errors import FormatError
+from nextgram.jobs.job import Job
 from nextgram.ngram.spilling.sizes import bytes_per_row, choose_sizes
 from nextgram.ngram.spilling.stages import Files, Stages
 from nextgram.ngram.spilling.table import SpilledTable
@@ -15,7 +16,6 @@ from nextgram.ngram.spilling.trie import (
     engine_branches,
     merge_runs,
 )
-from nextgram.progress import Job
 
 # The blocks of lines that are being read, and the rows by which a batch runs over.
 _READER_BYTES = 14 << 20

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from nextgram import __version__, _core
 from nextgram.errors import InputError
+from nextgram.jobs.job import Job
+from nextgram.jobs.resources import Resources
 from nextgram.ngram.spilling.counts import SpilledCounts
 from nextgram.ngram.spilling.sizes import bytes_per_position, choose_sizes
 from nextgram.ngram.spilling.stages import Files, Stages
 from nextgram.ngram.spilling.trie import merge_runs
-from nextgram.progress import Job
-from nextgram.resources import Resources
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, paths_of
 from nextgram.text.parts import cut_into_parts, has_parts, stored_size
 from nextgram.text.token_stream import Encoding, Markers, Tokenization

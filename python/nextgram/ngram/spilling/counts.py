@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from nextgram import _core
 from nextgram.errors import InputError
+from nextgram.jobs.job import Job
 from nextgram.ngram import footprint
 from nextgram.ngram.smoothing import Smoothing
 from nextgram.ngram.spilling.estimation import estimate_spilled
@@ -12,7 +13,6 @@ from nextgram.ngram.spilling.sizes import bytes_per_row, choose_sizes
 from nextgram.ngram.spilling.stages import Files, Stages, writing
 from nextgram.ngram.spilling.table import SpilledTable, Write
 from nextgram.ngram.spilling.trie import Trie, engine_branches, merge_runs
-from nextgram.progress import Job
 
 
 @dataclass(frozen=True)

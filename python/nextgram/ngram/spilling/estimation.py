@@ -4,10 +4,10 @@ from functools import partial
 
 from nextgram import _core
 from nextgram.errors import warn
+from nextgram.jobs.job import Job
 from nextgram.ngram.smoothing import CUTOFF_WARNING, Smoothing
 from nextgram.ngram.spilling.table import SpilledTable
 from nextgram.ngram.spilling.trie import Trie, added
-from nextgram.progress import Job
 
 Pieces = _core.spill.Pieces
 # What mending holds for an n-gram, in memory.

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias, TypeVar
 
 from nextgram import _core
 from nextgram.errors import InputError
-from nextgram.progress import Job
-from nextgram.tasks import Workers, check_shared
-from nextgram.work_folder import WorkFolder, open_work_folder
+from nextgram.files.work_folder import WorkFolder, open_work_folder
+from nextgram.jobs.job import Job
+from nextgram.jobs.tasks import Workers, check_shared
 
 Files: TypeAlias = _core.spill.Folder
 Result = TypeVar("Result")

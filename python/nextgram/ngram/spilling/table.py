@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from nextgram import _core
+from nextgram.jobs.job import Job
 from nextgram.ngram import footprint
 from nextgram.ngram.smoothing import Smoothing
 from nextgram.ngram.spilling.stages import Files
 from nextgram.ngram.spilling.trie import Branch, Layout, Trie, engine_branches
-from nextgram.progress import Job
 
 Write = Callable[[Any], object]
 

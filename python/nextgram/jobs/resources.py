@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from nextgram import _core
 from nextgram.errors import InputError, MissingFileError
-from nextgram.memory import as_size, memory_budget
+from nextgram.jobs.memory import as_size, memory_budget
 
 if TYPE_CHECKING:
-    from nextgram.files import StrPath
-    from nextgram.tasks import Executor
+    from _typeshed import StrPath
+
+    from nextgram.jobs.tasks import Executor
 
 # For the blocks that are being read and written, and for modules that are yet to be imported.
 _RESERVE = 12 << 20

@@ -1,21 +1,21 @@
-"""Linear interpolation of any models."""
+"""`mix`, and the model that it gives."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError
-from nextgram.files import StrPath, checked_path
+from nextgram.files.names import StrPath, checked_path
+from nextgram.jobs.job import running
+from nextgram.mixing.weights import best_weights, checked_weights
 from nextgram.model.decoding import Scores, Tokens
 from nextgram.model.language_model import LanguageModel
 from nextgram.ngram import footprint
 from nextgram.ngram.draft import Draft
 from nextgram.ngram.model import NgramModel
 from nextgram.ngram.smoothing import check_backs_off
-from nextgram.progress import running
 from nextgram.text.corpus import CorpusLike, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
 
@@ -26,9 +26,6 @@ if TYPE_CHECKING:
     from nextgram.model.boundaries import Answer, Question
 
 MixedState: TypeAlias = tuple[Any, ...]
-
-_MOST_ROUNDS = 1000
-_TOLERANCE = 1e-6
 
 
 def mix(
@@ -48,7 +45,7 @@ def mix(
     mixed = MixedModel(models, weights)
     if tune_on is None:
         return mixed
-    return MixedModel(mixed.models, _best_weights(mixed._member_probs(tune_on)))
+    return MixedModel(mixed.models, best_weights(mixed._member_probs(tune_on)))
 
 
 class MixedModel(LanguageModel):
@@ -62,7 +59,7 @@ class MixedModel(LanguageModel):
         self, models: Iterable[LanguageModel], weights: Iterable[float] | None = None
     ) -> None:
         self._models = _checked_models(models)
-        self._given_weights = _checked_weights(weights, len(self._models))
+        self._given_weights = checked_weights(weights, len(self._models))
         total = math.fsum(self._given_weights)
         self._weights = tuple(weight / total for weight in self._given_weights)
         self._mixture = _core.Mixture(self._models, self._weights)
@@ -110,7 +107,7 @@ class MixedModel(LanguageModel):
 
     def save(self, path: StrPath) -> None:
         """Write the weights and the paths of the members' files as .json, which `load` reads."""
-        from nextgram.mix_file import write_mix
+        from nextgram.mixing.file import write_mix
 
         path = checked_path(path)
         if not path.lower().endswith(".json"):
@@ -234,44 +231,3 @@ def _checked_models(given: Iterable[LanguageModel]) -> tuple[LanguageModel, ...]
                 f"{model.tokenizer}), so their tokens do not line up; train or load them with one"
             )
     return models
-
-
-def _checked_weights(given: Iterable[float] | None, count: int) -> Sequence[float]:
-    if given is None:
-        return [1.0] * count
-    weights = None
-    if not isinstance(given, str):
-        with suppress(TypeError, ValueError):
-            weights = [float(weight) for weight in given]
-    if weights is None:
-        raise InputTypeError("weights must be a list of numbers; for held-out text, use tune_on=")
-    if len(weights) != count:
-        raise InputError(f"give one weight for each model, not {len(weights)} for {count}")
-    if min(weights) < 0 or not 0 < sum(weights) < math.inf:
-        raise InputError(f"weights must be finite, 0 or more, and not all 0, but are {weights}")
-    return weights
-
-
-def _best_weights(probs: "NDArray[np.float64]") -> list[float]:
-    """Expectation maximisation (Jelinek and Mercer 1980), given each token's row of probabilities.
-
-    The log-likelihood is concave, so the largest gain less 1 bounds how far it is from its best,
-    in nats per token.
-    """
-    import numpy as np
-
-    # A token that no member can produce says nothing about the weights.
-    largest = probs.max(axis=1)
-    possible = largest > 0
-    if not possible.any():
-        raise InputError("every model gives every token of tune_on a probability of 0")
-    by_member = np.ascontiguousarray((probs[possible] / largest[possible, None]).T)
-    weights = np.full(len(by_member), 1 / len(by_member))
-    for _ in range(_MOST_ROUNDS):
-        # Unlike BLAS, einsum adds in one order whatever the number of threads.
-        mixed = np.einsum("m,mt->t", weights, by_member)
-        gains = np.einsum("mt,t->m", by_member, 1 / mixed) / len(mixed)
-        weights *= gains
-        if gains.max() - 1 < _TOLERANCE:
-            break
-    return [float(weight) for weight in weights]

@@ -10,16 +10,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import IO, Any, NamedTuple, TypeVar
 
 from nextgram.errors import InputError, warn
-from nextgram.files import (
-    STANDARD_STREAM,
-    StrPath,
-    checked_path,
-    file_errors,
-    locked,
-    replacing,
-)
-from nextgram.leftovers import clear_leftovers, holding, remove_tree, work_name
-from nextgram.resources import Resources
+from nextgram.files.leftovers import clear_leftovers, holding, remove_tree, work_name
+from nextgram.files.locks import locked
+from nextgram.files.names import STANDARD_STREAM, StrPath, checked_path, file_errors
+from nextgram.files.writing import replacing
+from nextgram.jobs.resources import Resources
 
 Result = TypeVar("Result")
 

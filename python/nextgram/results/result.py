@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
 
 from nextgram.errors import InputTypeError, import_extra
-from nextgram.tables import Table
+from nextgram.results.tables import Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from nextgram.errors import InputError, InputTypeError, NextgramError
-from nextgram.progress import Job, Progress
+from nextgram.jobs.job import Job
+from nextgram.jobs.progress import Progress
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from nextgram.errors import FormatError, InputError, NextgramError
-from nextgram.files import open_output, open_raw
-from nextgram.mixing import MixedModel
+from nextgram.files.reading import open_raw
+from nextgram.files.writing import open_output
+from nextgram.mixing.model import MixedModel
 from nextgram.model.language_model import LanguageModel
 from nextgram.ngram.kenlm_binary import KenlmBinary
 from nextgram.ngram.model import NgramModel

@@ -1,0 +1,1 @@
+"""Long work: its threads, progress and memory, and the workers that may share it."""

@@ -1,0 +1,1 @@
+"""What calls return: frames, and tables for people."""
