@@ -62,7 +62,9 @@ def score(
     elif lm._not_normalised:
         warn(f"these are not true probabilities: {lm._not_normalised}")
     with running(threads) as job:
-        for block in corpus.blocks(job.progress):
+        for number, block in enumerate(corpus.blocks(job.progress)):
+            if number == 0:
+                lm._check_sample(block.texts, job)
             scores = lm._score_list(block.texts, bos, eos, job)
             if as_json:
                 lines = "".join(json.dumps({"log10_prob": json_value(s)}) + "\n" for s in scores)

@@ -68,6 +68,7 @@ def surprisal(
     Example:
       nextgram surprisal model.ngm stimuli.csv --field sentence -o words.csv
     """
+    from nextgram import _core
     from nextgram.errors import warn
     from nextgram.files.writing import open_output
     from nextgram.jobs.job import running
@@ -84,6 +85,7 @@ def surprisal(
             from nextgram.text.token_stream import empty_corpus_error
 
             raise empty_corpus_error(corpus)
+        lm._check_sample(_core.Texts.of([text for text, _ in items[:_BATCH]]), job)
         kept = list(dict.fromkeys(name for _, fields in items for name in fields))
         added = [_unused(name, kept) for name in _ADDED_COLUMNS]
 

@@ -143,13 +143,22 @@ class LanguageModel(Predicting, Generating):
                     self._add_totals(block.texts, totals, job)
         if totals.texts == 0:
             raise empty_corpus_error(corpus)
+        self._warn_of_missing_tokenizer(totals)
+        return Evaluation.of(totals)
+
+    def _check_sample(self, texts: _core.Texts, job: _core.Job) -> None:
+        """For commands that print no rate of unknown words, with their first texts."""
+        if self.tokenizer.misses_pieces_of(self.vocab):
+            self._add_totals(texts, totals := _core.Totals(), job)
+            self._warn_of_missing_tokenizer(totals)
+
+    def _warn_of_missing_tokenizer(self, totals: _core.Totals) -> None:
         if totals.oov > totals.tokens / 4 and self.tokenizer.misses_pieces_of(self.vocab):
             warn(
                 f"{totals.oov / totals.tokens:.0%} of the tokens are unknown to this model of "
                 "subword pieces; load it with its tokenizer, as in "
                 "tokenizer='sentencepiece:PATH' or --tokenizer sentencepiece:PATH"
             )
-        return Evaluation.of(totals)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self._vocab):,} words>"
