@@ -48,7 +48,6 @@ class KenlmBinary(NgramModel):
     def _write_kenlm(self, file: IO[bytes], job: Job) -> None:
         if self._is_probing:
             self.verify(threads=job.threads)
-            self.verify(threads=job.threads)
             self._file.write(file.write, job)
         else:
             super()._write_kenlm(file, job)
