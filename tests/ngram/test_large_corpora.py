@@ -159,6 +159,18 @@ def test_resuming_notices_a_changed_corpus(tmp_path):
         ng.train(["a b c"], work_dir=work)
 
 
+@pytest.mark.parametrize("change", ["field", "part"])
+def test_resuming_notices_other_texts_of_the_same_file(tmp_path, change):
+    path, work = tmp_path / "text.jsonl", tmp_path / "work"
+    path.write_text('{"text": "a b", "title": "c"}\n{"text": "d", "title": "e f"}\n')
+    by_field = ng.Corpus(path), ng.Corpus(path, field="title")
+    first, second = by_field if change == "field" else ng.split(path, 1)
+    with pytest.raises(OSError, match="No space left"):
+        ng.train(first, output="/dev/full", work_dir=work)
+    with pytest.warns(ng.NextgramWarning, match="settings have changed"):
+        assert list(ng.train(second, work_dir=work).vocab) == list(ng.train(second).vocab)
+
+
 @pytest.mark.parametrize("kind", ["threads", "processes"])
 def test_an_executor_gives_the_same_model_and_messages(tmp_path, ptb, kind):
     lines = ptb["valid"]

@@ -28,6 +28,15 @@ def test_files_split_as_lists_do(write):
         list(held)
 
 
+def test_no_call_takes_a_part_for_its_whole_file(write):
+    pairs = (f'{{"sentence_good": "{text}", "sentence_bad": "x"}}' for text in TEXTS)
+    train, held = ng.split(ng.Corpus(write("a.jsonl", "\n".join(pairs)), field="sentence_good"), 7)
+    lm = ng.train(train, 2)
+    assert ng.minimal_pairs(lm, held).pairs == 7
+    with pytest.raises(ng.InputError, match="reads whole files"):
+        ng.filter(lm, held)
+
+
 def test_every_text_is_as_likely_to_be_held_out():
     counts = Counter(text for seed in range(1000) for text in ng.split(TEXTS[:10], 3, seed=seed)[1])
     # The 0.999 quantile of chi-squared with 9 degrees of freedom.

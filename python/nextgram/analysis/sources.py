@@ -19,6 +19,7 @@ Lines: TypeAlias = Iterator[tuple[int, str]]
 def files_of(source: Files) -> Iterator[tuple[str, Lines]]:
     """Each file's name for messages, and its lines, stripped, after their numbers."""
     corpus = source if isinstance(source, Corpus) else Corpus(source)
+    corpus._check_whole("a treebank's reader")
     for path in corpus.paths:
         yield input_name(path), _lines(corpus, path)
 
@@ -46,7 +47,7 @@ def records_of(
             yield from ((f"record {number}", item) for number, item in enumerate(items, 1))
             return
         source = Corpus(items)
-    corpus = Corpus(source.paths, **source.options() | {"field": source.field or field})
+    corpus = _read_as_records(source, source.field or field)
     wanted = {name.casefold(): name for name in others} | {
         corpus.text_field.strip().casefold(): field
     }
@@ -57,6 +58,13 @@ def records_of(
                 alike = {wanted[key]: record[n] for n in record if (key := n.casefold()) in wanted}
                 text = record.get(corpus.text_field, alike.get(field))
                 yield block.where(index), {**alike, **record, field: text}
+
+
+def _read_as_records(corpus: Corpus, field: str) -> Corpus:
+    if corpus.text_field == field and "text" not in map(corpus.format_of, corpus.paths):
+        return corpus
+    corpus._check_whole(f"looking for the field {field!r}")
+    return Corpus(corpus.paths, **corpus.options() | {"field": field})
 
 
 def required(record: Mapping[str, Any], field: str, where: str) -> Any:

@@ -26,6 +26,7 @@ def corpus_of(corpus: Any, field: str | None) -> Corpus:
     if not isinstance(corpus, Corpus | str | os.PathLike):
         corpus = list(map(_path_of, corpus if isinstance(corpus, Iterable) else [corpus]))
     files = corpus if isinstance(corpus, Corpus) else Corpus(corpus, field=field)
+    files._check_whole("filter")
     if not files.paths:
         raise InputError("the corpus has no files")
     for path in files.paths:

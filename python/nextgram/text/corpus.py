@@ -47,6 +47,8 @@ class Corpus:
     # Set by `read_in_pieces`, which joins the fragments that plain files then come in.
     fragments_lines = False
     _stretches: Sequence[tuple[str, Span | None]] = ()
+    # For a part that `split` made, a checksum of which texts it has.
+    _selection: int | None = None
 
     def __init__(
         self,
@@ -99,6 +101,14 @@ class Corpus:
         """The keyword arguments that read other files in the same way."""
         names = "field", "unit", "format", "encoding", "errors"
         return {name: getattr(self, name) for name in names}
+
+    def _check_whole(self, reader: str) -> None:
+        """Whatever reads the files by their paths calls this first."""
+        if self._selection is not None:
+            raise InputError(
+                f"{reader} reads whole files, and this is a part of them from ng.split; write the "
+                "part to a file of its own"
+            )
 
     def within(self, stretches: Sequence[tuple[str, Span | None]]) -> "Corpus":
         """Only some of the files, or spans of them, as `cut_into_spans` gives them."""

@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
+from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
 from nextgram.files.names import STANDARD_STREAM
 from nextgram.jobs.progress import Progress
@@ -74,6 +75,7 @@ class _Part(Corpus):
         self._whole = whole
         self._sides = sides
         self._side = side
+        self._selection = _core.checksum(repr((whole._selection, side)).encode() + sides)
 
     def blocks(self, progress: Progress, with_fields: bool = False) -> Iterator[Block]:
         done = 0

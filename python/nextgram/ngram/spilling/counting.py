@@ -64,7 +64,7 @@ def count_in_tasks(
     if not isinstance(corpus, Corpus) and job.resources.work_dir is not None:
         raise InputError("work_dir needs files as input, since only those can be seen to change")
     settings = [__version__, job.resources.memory, order, tokenization.digest(), use]
-    settings += corpus.options() if isinstance(corpus, Corpus) else []
+    settings += [corpus.options(), corpus._selection] if isinstance(corpus, Corpus) else []
     stages = Stages(job, paths_of(corpus), settings)
     if has_parts(corpus):
         sizes = _encode_parts(stages, corpus, tokenization)
