@@ -79,3 +79,12 @@ def test_missing_and_unsuitable_paths(lm, tmp_path):
         lm.save(tmp_path)
     with pytest.raises(ng.InputTypeError, match="expected a path"):
         ng.load(3)
+
+
+def test_an_output_cannot_replace_a_file_of_a_model_that_is_a_folder(tmp_path, run):
+    (tmp_path / "text.txt").write_text("a b\n")
+    ng.Index.build(tmp_path / "text.txt", tmp_path / "ix")
+    manifest = tmp_path / "ix" / "manifest.json"
+    result = run("surprisal", tmp_path / "ix", tmp_path / "text.txt", "-o", manifest, status=1)
+    assert "is also an input" in result.stderr
+    assert ng.Index.open(tmp_path / "ix").count("a") == 1

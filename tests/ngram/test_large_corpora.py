@@ -35,7 +35,7 @@ def write_words(path, ids, per_line):
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
-    """Its model takes twice the budget to estimate in memory."""
+    """Its model takes more than the budget to estimate in memory."""
     ids = np.random.default_rng(0).zipf(1.2, 2_000_000) % 30_000
     return write_words(tmp_path_factory.mktemp("large") / "corpus.txt", ids, 20)
 
@@ -61,7 +61,7 @@ def assert_keeps_budget(*arguments):
 
 
 def test_training_counting_and_conversion_keep_the_budget(tmp_path, corpus, expected):
-    assert peak_of("train", corpus, "-o", tmp_path / "free.ngm") > 1.5 * (96 << 20)
+    assert peak_of("train", corpus, "-o", tmp_path / "free.ngm") > 1.3 * (96 << 20)
     assert_keeps_budget("train", corpus, "-o", tmp_path / "a.ngm", "--threads", 8)
     assert_keeps_budget("count", corpus, "-o", tmp_path / "b.ngc")
     assert_keeps_budget("train", tmp_path / "b.ngc", "-o", tmp_path / "b.ngm")

@@ -74,7 +74,7 @@ def test_wide_columns_give_the_same_model(tmp_path, corpus, options, limits):
 
 @pytest.mark.parametrize("prune", [None, [1, 1, 2]])
 def test_real_text_with_hashed_blocks(tmp_path, ptb, prune):
-    for name in "model.ngm", "model.arpa":
+    for name in "model.ngm", "model.arpa.gz":
         expected = trained(tmp_path / name, ptb["valid"], prune=prune)
         with nothing_fits(20_000, 5000, 100):
             assert trained(tmp_path / name, ptb["valid"], prune=prune) == expected

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # These are mapped as soon as they are written, and belong in the cache.
 _MAPPED_FORMATS = _core.MAGIC, KENLM_MAGIC
+_COMPRESSED_BLOCK = 1 << 18
 
 
 @contextmanager
@@ -40,25 +41,41 @@ def open_output(
             from xopen import xopen
 
             with xopen(file, "wb", format=compression, threads=threads) as compressed:
-                yield cast(IO[bytes], _Compressing(compressed))
+                blocks = _Compressing(compressed)
+                yield cast(IO[bytes], blocks)
+                blocks.finish()
         else:
             yield file
 
 
 class _Compressing(io.RawIOBase):
-    """A pending Ctrl-C is raised here. A compressor would report it as a write to a closed file."""
+    """Feeds a compressor equal blocks, so that its bytes do not depend on how writes are cut.
+
+    A pending Ctrl-C is raised here too. A compressor would report it as a write to a closed file.
+    """
 
     def __init__(self, compressor: IO[bytes]) -> None:
         self._compressor = compressor
+        self._block = bytearray()
         self._size = 0
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: "ReadableBuffer", /) -> int:
-        size = self._compressor.write(data)
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        while len(rest) >= (room := _COMPRESSED_BLOCK - len(self._block)):
+            self._block += rest[:room]
+            rest = rest[room:]
+            self.finish()
+        self._block += rest
         self._size += size
         return size
+
+    def finish(self) -> None:
+        self._compressor.write(self._block)
+        self._block = bytearray()
 
     def tell(self) -> int:
         return self._size
@@ -69,7 +86,10 @@ def refuse_overwriting(output: str, inputs: Iterable[str]) -> None:
     if (written := _regular_file(output, sys.stdout)) is None:
         return
     for path in inputs:
-        if (read := _regular_file(path, sys.stdin)) and os.path.samestat(read, written):
+        read = _regular_file(path, sys.stdin)
+        # An index or a pretrained model is a folder.
+        is_part = os.path.dirname(os.path.realpath(output)) == os.path.realpath(path)
+        if (read and os.path.samestat(read, written)) or (is_part and output != STANDARD_STREAM):
             name = "standard output" if output == STANDARD_STREAM else output
             raise InputError(f"{name} is also an input; choose another name for the output")
 
