@@ -40,6 +40,8 @@ def open_output(
         if compression := compression_of(path):
             from xopen import xopen
 
+            if compression == "xz" and threads == 1:
+                threads = 2  # with one, xz lays its file out differently
             with xopen(file, "wb", format=compression, threads=threads) as compressed:
                 blocks = _Compressing(compressed)
                 yield cast(IO[bytes], blocks)
