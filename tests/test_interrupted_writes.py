@@ -26,6 +26,7 @@ import nextgram as ng
 from nextgram.files import leftovers
 from nextgram.files.work_folder import open_work_folder
 from nextgram.files.writing import open_output
+from nextgram.jobs.resources import Resources
 
 NETWORK = "neural train text.txt --arch rnn --dim 8 --max-steps 2"
 WRITERS = [
@@ -116,7 +117,7 @@ def test_the_old_output_stays_and_nothing_piles_up(command, run, ptb, model_path
 
 
 def test_what_a_living_process_holds_is_left_alone():
-    with open_output("first") as first, open_work_folder("first", None, None) as work:
+    with open_output("first") as first, open_work_folder(Resources(output="first")) as work:
         first.write(b"whole")
         with open_output("second"):
             assert len(temporary()) == 3
@@ -146,7 +147,7 @@ def test_a_folder_of_the_same_name_as_our_work_is_not_deleted():
 
 def test_unfinished_work_is_no_part_of_a_corpus():
     Path("text.txt").write_text("a b")
-    with open_work_folder(None, None, "."):
+    with open_work_folder(Resources(work_dir=".")):
         assert list(ng.Corpus(".")) == ["a b"]
 
 

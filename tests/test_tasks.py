@@ -8,14 +8,15 @@ import pytest
 import nextgram as ng
 from nextgram.files.work_folder import open_work_folder
 from nextgram.jobs.job import running
+from nextgram.jobs.resources import Resources
 from nextgram.jobs.tasks import Workers
 
 
 @pytest.mark.parametrize("kind", [nullcontext, ThreadPoolExecutor, ProcessPoolExecutor, "dask"])
 def test_results_come_in_order_and_errors_keep_their_type(kind, request):
     made = nullcontext(request.getfixturevalue("dask_client")) if kind == "dask" else kind()
-    with made as executor, running(2) as job:
-        workers = Workers(executor, job)
+    with made as executor, running(2, Resources(executor=executor)) as job:
+        workers = Workers(job)
         # Any function will do as a task if it can take a job first.
         assert workers.run("", getattr, [("x", n) for n in range(9)]) == list(range(9))
         with pytest.raises(AttributeError, match="first"):
@@ -31,12 +32,12 @@ def test_a_failure_stops_the_other_tasks():
             time.sleep(0.01)
 
     with running(2) as job, pytest.raises(ng.InputError):
-        Workers(None, job).run("", task, [(True,), (False,), (False,)])
+        Workers(job).run("", task, [(True,), (False,), (False,)])
 
 
 def test_what_is_no_executor_is_refused():
-    with running() as job, pytest.raises(TypeError, match="Dask Client"):
-        Workers("tcp://127.0.0.1:8786", job)
+    with pytest.raises(TypeError, match="Dask Client"):
+        ng.train(["a b"], executor="tcp://127.0.0.1:8786")
 
 
 def fail_after_one_step(folder_context, result):
@@ -47,9 +48,9 @@ def fail_after_one_step(folder_context, result):
 
 
 def test_a_temporary_folder_lies_beside_the_output_and_never_stays(tmp_path):
-    with open_work_folder(str(tmp_path / "out.ngm"), None, None) as folder:
+    with open_work_folder(Resources(output=str(tmp_path / "out.ngm"))) as folder:
         assert os.path.dirname(folder.path) == str(tmp_path)
-    fail_after_one_step(open_work_folder(None, tmp_path, None), 1)
+    fail_after_one_step(open_work_folder(Resources(temp_dir=tmp_path)), 1)
     assert not os.listdir(tmp_path)
 
 
@@ -58,7 +59,7 @@ def test_work_is_kept_until_its_input_or_settings_change(tmp_path):
     source.write_text("a")
 
     def opened(settings=5):
-        return open_work_folder(None, None, tmp_path / "work", [str(source)], settings)
+        return open_work_folder(Resources(work_dir=tmp_path / "work"), [str(source)], settings)
 
     assert fail_after_one_step(opened(), 1) == 1
     assert fail_after_one_step(opened(), 2) == 1

@@ -5,18 +5,18 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from nextgram.errors import InputError
+from nextgram.errors import NextgramError
 
 
 @contextmanager
-def locked(folder: str, refusal: str) -> Iterator[None]:
+def locked(folder: str, refusal: NextgramError) -> Iterator[None]:
     """Hold a folder against other processes. A killed one's lock goes with it."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(refusal) from None
+            raise refusal from None
         except OSError:  # some cluster file systems have no locks
             pass
         try:

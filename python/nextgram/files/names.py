@@ -1,7 +1,7 @@
 """What a file is called: its path, the format that this tells, and its name in messages."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import IO, Literal, TextIO
 
@@ -77,3 +77,13 @@ def bytes_of_stream(stream: TextIO | None, name: str) -> IO[bytes]:
     if stream is None or stream.closed:
         raise FileError(f"{name} is closed; name a file in its place")
     return stream.buffer
+
+
+def check_shared(paths: Iterable[str]) -> None:
+    """A task calls this first, on what the caller wrote or named for it."""
+    for path in paths:
+        if not os.path.exists(path):
+            raise InputError(
+                f"a worker cannot see {path}; the inputs, the output's folder and any temp_dir or "
+                "work_dir must be at the same paths on every machine"
+            )

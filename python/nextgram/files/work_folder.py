@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 from nextgram.errors import InputError, warn
 from nextgram.files.leftovers import clear_leftovers, holding, remove_tree, work_name
 from nextgram.files.locks import locked
-from nextgram.files.names import STANDARD_STREAM, StrPath, checked_path, file_errors
+from nextgram.files.names import STANDARD_STREAM, check_shared, checked_path, file_errors
 from nextgram.files.writing import replacing
 from nextgram.jobs.resources import Resources
 
@@ -42,6 +42,7 @@ class WorkFolder(NamedTuple):
 
     def once(self, name: str, work: Callable[[], Result]) -> Result:
         """Do the work, unless an earlier run has. Its result must be the same after JSON."""
+        check_shared([self.path])
         if not self.is_resumable:
             return work()
         with suppress(FileNotFoundError), open(self.file(f"{name}.done"), "rb") as file:
@@ -58,13 +59,18 @@ class WorkFolder(NamedTuple):
                 os.unlink(self.file(name))
 
 
-def scratch_place(output: str | None, temp_dir: StrPath | None) -> str:
-    """Where temporary files go: `temp_dir`, or beside the output, or the system's usual place."""
-    if temp_dir is not None:
-        return os.path.abspath(checked_path(temp_dir))
-    if output is None or output == STANDARD_STREAM:
+def scratch_place(resources: Resources) -> str:
+    """Where temporary files go: the folder that was named, beside the output, or the system's."""
+    if resources.temp_dir is not None:
+        return os.path.abspath(checked_path(resources.temp_dir))
+    if resources.work_dir is not None:
+        place = os.path.abspath(checked_path(resources.work_dir))
+        with file_errors("write temporary files in", place):
+            os.makedirs(place, exist_ok=True)
+        return place
+    if resources.output is None or resources.output == STANDARD_STREAM:
         return tempfile.gettempdir()
-    real = os.path.realpath(output)
+    real = os.path.realpath(resources.output)
     is_device = os.path.exists(real) and not (os.path.isfile(real) or os.path.isdir(real))
     return tempfile.gettempdir() if is_device else os.path.dirname(real)
 
@@ -72,7 +78,7 @@ def scratch_place(output: str | None, temp_dir: StrPath | None) -> str:
 @contextmanager
 def unlinked_file(resources: Resources) -> Iterator[IO[bytes]]:
     """A file without a name. A mapping of it outlasts this, and nothing outlasts the process."""
-    place = scratch_place(resources.output, resources.temp_dir or resources.work_dir)
+    place = scratch_place(resources)
     with file_errors("write temporary files in", place), tempfile.TemporaryFile(dir=place) as file:
         yield file
 
@@ -86,23 +92,17 @@ def copy_to_unlinked_file(stream: io.RawIOBase, resources: Resources) -> Iterato
 
 
 def open_work_folder(
-    output: str | None,
-    temp_dir: StrPath | None,
-    work_dir: StrPath | None,
-    inputs: Iterable[str] = (),
-    settings: object = None,
+    resources: Resources, inputs: Iterable[str] = (), settings: object = None
 ) -> AbstractContextManager[WorkFolder]:
     """A folder that is removed at the end, or, under `work_dir`, only once the work succeeds.
 
     An earlier run's work is kept if its `inputs` are unchanged and its `settings`, which are JSON,
     are the same.
     """
-    if work_dir is None:
-        return _temporary(scratch_place(output, temp_dir))
-    if temp_dir is not None:
-        raise InputError("give temp_dir or work_dir, not both: work_dir holds the temporary files")
+    if resources.work_dir is None:
+        return _temporary(scratch_place(resources))
     plan = {"inputs": [_identity(path) for path in inputs], "settings": settings}
-    return _resumable(os.path.abspath(checked_path(work_dir)), json.loads(json.dumps(plan)))
+    return _resumable(scratch_place(resources), json.loads(json.dumps(plan)))
 
 
 @contextmanager
@@ -128,7 +128,7 @@ def _resumable(place: str, plan: dict[str, Any]) -> Iterator[WorkFolder]:
     with file_errors("write temporary files in", place):
         os.makedirs(folder.path, 0o700, exist_ok=True)
     clear_leftovers(place)
-    with locked(folder.path, f"another run is using the work_dir {place}"):
+    with locked(folder.path, InputError(f"another run is using the work_dir {place}")):
         names = [name for name in os.listdir(folder.path) if not name.startswith(".")]
         if names and f"{_PLAN}.done" not in names:
             raise InputError(

@@ -13,10 +13,11 @@ from nextgram.filtering.cutoffs import ANY_LANGUAGE, Cutoffs, read_cutoffs
 from nextgram.filtering.layout import BUCKET_MARK, lay_out, refuse_clashes
 from nextgram.filtering.passes import Plan
 from nextgram.filtering.reading import Reader
-from nextgram.filtering.run import Run, Runner
+from nextgram.filtering.run import Run, Runner, temporary_files_beside
 from nextgram.filtering.selection import BUCKET_FIELD, DIFFERENCE_FIELD, MEASURES, Selection
 from nextgram.filtering.summary import FilterSummary
 from nextgram.jobs.job import running
+from nextgram.jobs.resources import Resources
 from nextgram.jobs.tasks import Workers
 from nextgram.model.language_model import LanguageModel
 from nextgram.text.corpus import Corpus
@@ -136,9 +137,10 @@ def filter(
         rejects is not None,
     )
     plan = Plan(reader, judge, selection, bool(histogram))
-    run = Run(plan, corpus.paths, layout, table, save_cutoffs, rejects, temp_dir, work_dir)
-    with running(threads) as job:
-        tally, used = Runner(run, Workers(executor, job)).run()
+    run = Run(plan, corpus.paths, layout, table, save_cutoffs, rejects)
+    resources = Resources(None, temp_dir, work_dir, executor, temporary_files_beside(layout))
+    with running(threads, resources) as job:
+        tally, used = Runner(run, Workers(job)).run()
     unmatched = tally["no_model"] + tally["no_cutoffs"]
     passed_over = unmatched + tally["no_text"] + tally["no_score"] + tally["rejected"]
     if unmatched and passed_over == tally["records"]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nextgram import __version__
 from nextgram.errors import InputError
 from nextgram.files.leftovers import clear_leftovers
-from nextgram.files.names import STANDARD_STREAM, StrPath, file_errors, input_name
+from nextgram.files.names import STANDARD_STREAM, check_shared, file_errors, input_name
 from nextgram.files.reading import open_raw
 from nextgram.files.work_folder import WorkFolder, open_work_folder
 from nextgram.files.writing import open_output
@@ -22,7 +22,7 @@ from nextgram.filtering.reading import Source
 from nextgram.filtering.receipts import FOLDER, Receipt, digest, stamp
 from nextgram.filtering.score_files import Scored, ScoreFile
 from nextgram.jobs.job import Job
-from nextgram.jobs.tasks import Workers, check_shared
+from nextgram.jobs.tasks import Workers
 
 SPAN_BYTES = 16 << 20
 
@@ -39,8 +39,12 @@ class Run(NamedTuple):
     cutoffs: Cutoffs | None
     save_cutoffs: str | None
     rejects: str | None
-    temp_dir: StrPath | None
-    work_dir: StrPath | None
+
+
+def temporary_files_beside(layout: Layout) -> str | None:
+    if layout.folder:
+        return os.path.join(layout.folder, FOLDER, "work")
+    return next(iter(layout.outputs), None)
 
 
 class Runner:
@@ -53,7 +57,7 @@ class Runner:
             for path in run.paths
         ]
         self._folder = run.layout.folder
-        is_remembered = self._folder is not None or run.work_dir is not None
+        is_remembered = self._folder is not None or workers.job.resources.work_dir is not None
         self._scoring = _describe_scoring(run.plan) if is_remembered else ""
         self._stamps: list[list[object]] = []
         self._scores: dict[int, list[ScoreFile]] = {}
@@ -139,9 +143,8 @@ class Runner:
         pieces = [(index, self._sources[index]) for index in inputs]
         if not workers.is_local:
             pieces = _cut(self._plan, pieces, workers)
-        beside = self._note_path("work") if self._folder else next(iter(run.layout.outputs), None)
         settings = [self._scoring, [source[::2] for _, source in pieces]]
-        work = open_work_folder(beside, run.temp_dir, run.work_dir, run.paths, settings)
+        work = open_work_folder(workers.job.resources, run.paths, settings)
         folder = stack.enter_context(work)
         tasks = [
             (self._plan, source, folder, f"{at}.scores") for at, (_, source) in enumerate(pieces)
@@ -247,7 +250,7 @@ def _score_task(
         with folder.writing(name) as file:
             return score_source(job, plan, source, file)
 
-    check_shared([source.path, folder.path])
+    check_shared([source.path])
     return folder.once(name, work)
 
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
-from nextgram.files.work_folder import WorkFolder
+from nextgram.files.names import check_shared
+from nextgram.files.work_folder import WorkFolder, open_work_folder
 from nextgram.index.id_arrays import CHUNK_BYTES, FileIds, Ids, chunks, find, piece, portable
-from nextgram.index.limits import Limits, Venue, even_share
+from nextgram.index.limits import Limits, even_share
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.sources import Source, sources_to_bytes
 from nextgram.index.words import lexicon_of
 from nextgram.index.writer import IndexWriter, Write
 from nextgram.jobs.job import Job
-from nextgram.jobs.tasks import Workers, check_shared
+from nextgram.jobs.tasks import Workers
 from nextgram.text.tokenizer import Tokenizer
 
 _USUAL_SEPARATORS = {"uint16": 0xFFFF, "uint32": 0xFFFF_FFFF}
@@ -31,7 +32,6 @@ def index_ids(
     separator: int | None,
     tokenizer: Tokenizer | None,
     limits: Limits,
-    venue: Venue,
     job: Job,
 ) -> IndexFiles:
     if separator is None:
@@ -42,19 +42,17 @@ def index_ids(
         if (pieces := tokenizer.pieces) is None:
             raise InputError(f"{tokenizer!r} has no ids of its own; use Index.build on the text")
         lexicon, stored = lexicon_of(pieces, range(len(pieces)), separator), tokenizer.to_bytes()
-    return _write_shards(writer, ids, separator, lexicon, stored, limits, venue, job)
+    return _write_shards(writer, ids, separator, lexicon, stored, limits, job)
 
 
 def add_ids(
-    writer: IndexWriter, base: IndexFiles, ids: Ids, limits: Limits, venue: Venue, job: Job
+    writer: IndexWriter, base: IndexFiles, ids: Ids, limits: Limits, job: Job
 ) -> IndexFiles:
     lexicon = base.lexicon
     if lexicon and lexicon.is_learned:
         raise InputTypeError("this index learns its ids from its texts, so it takes only texts")
     tokenizer = base.from_catalog(lambda catalog: catalog.tokenizer)
-    return _write_shards(
-        writer, ids, base.manifest.separator, lexicon, tokenizer, limits, venue, job
-    )
+    return _write_shards(writer, ids, base.manifest.separator, lexicon, tokenizer, limits, job)
 
 
 def _write_shards(
@@ -64,14 +62,13 @@ def _write_shards(
     lexicon: _core.Lexicon | None,
     tokenizer: bytes,
     limits: Limits,
-    venue: Venue,
     job: Job,
 ) -> IndexFiles:
     if ids.dtype.kind == "u" and ids.itemsize == 8:
         ids = ids.view(ids.dtype.str.replace("u", "i"))
     # A separator at either end only opens the first document or closes the last.
     ids = ids[int(ids[0] == separator) : len(ids) - int(ids[-1] == separator)]
-    workers = Workers(venue.executor, job)
+    workers = Workers(job)
     largest, digest = _survey(ids, separator, workers)
     if lexicon and largest > lexicon.largest_symbol:
         raise InputError(
@@ -97,7 +94,7 @@ def _write_shards(
     writer.discard_unfinished()
     limits = limits.shared_by(workers.slots_per_process)
     size = limits.shard_size(largest)
-    with venue.work_folder(writer.folder, [], settings | {"most": limits.symbols}) as folder:
+    with open_work_folder(job.resources, [], settings | {"most": limits.symbols}) as folder:
         share = even_share(len(ids), size, workers.slots)
         tasks = [
             (folder, f"{begin}-{end}.shard", portable(ids[begin:end]), separator, largest, limits)
@@ -122,7 +119,6 @@ def _shard_task(
             _write_shard(_mapped(ids), separator, largest, limits, job, file.write)
         return name
 
-    check_shared([folder.path])
     return folder.once(name, write)
 
 

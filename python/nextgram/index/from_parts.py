@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 from nextgram import _core
 from nextgram.files.reading import open_raw
-from nextgram.files.work_folder import WorkFolder
+from nextgram.files.work_folder import WorkFolder, open_work_folder
 from nextgram.index import sources
 from nextgram.index.batches import Batch, Batcher, ShardMaker
 from nextgram.index.documents import stored_details
-from nextgram.index.limits import Limits, Venue, even_share
+from nextgram.index.limits import Limits, even_share
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.text_catalog import TextCatalog, append_words, fixed_lexicon
 from nextgram.index.writer import IndexWriter
 from nextgram.jobs.job import Job
-from nextgram.jobs.tasks import Workers, check_shared
+from nextgram.jobs.tasks import Workers
 from nextgram.text.corpus import Corpus
 from nextgram.text.long_texts import read_in_pieces
 from nextgram.text.parts import Part, cut_into_parts, stored_size
@@ -46,10 +46,9 @@ def index_parts(
     tokenizer: Tokenizer,
     with_fields: bool,
     limits: Limits,
-    venue: Venue,
     job: Job,
 ) -> IndexFiles:
-    workers = Workers(venue.executor, job)
+    workers = Workers(job)
     catalog = TextCatalog(writer, tokenizer, limits, job)
     writer.discard_unfinished()
     limits = limits.shared_by(workers.slots_per_process)
@@ -59,7 +58,7 @@ def index_parts(
         "corpus": [corpus.paths, corpus.options()],
         "options": [with_fields, limits.symbols],
     }
-    with venue.work_folder(writer.folder, corpus.paths, settings) as folder:
+    with open_work_folder(job.resources, corpus.paths, settings) as folder:
         plan = _Plan(folder, tokenizer, catalog.separator, with_fields, limits)
         most = _SHARDS_PER_PART * limits.shard_size(_ASSUMED_WORDS - 1)
         size = folder.once("size", lambda: even_share(stored_size(corpus), most, workers.slots))
@@ -102,7 +101,6 @@ def _read_part(job: Job, plan: _Plan, name: str, part: Part) -> list[Any]:
                     shards.append([])
         return [[astuple(source) for source in added], shards[:-1]]
 
-    check_shared([folder.path])
     return folder.once(name, work)
 
 
@@ -155,5 +153,4 @@ def _sort_shard(job: Job, folder: WorkFolder, limits: Limits, batches: list[str]
                     with folder.writing(f"{batches[0]}.shard") as file:
                         content(file.write)
 
-    check_shared([folder.path])
     folder.once(f"{batches[0]}.shard", work)

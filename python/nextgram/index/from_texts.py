@@ -7,10 +7,11 @@ from copy import copy
 from nextgram import _core
 from nextgram.errors import InputError, warn
 from nextgram.files.names import STANDARD_STREAM
+from nextgram.files.work_folder import scratch_place
 from nextgram.index import sources
 from nextgram.index.batches import Batcher, ShardMaker
 from nextgram.index.documents import stored_details
-from nextgram.index.limits import Limits, Venue
+from nextgram.index.limits import Limits
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.text_catalog import TextCatalog
 from nextgram.index.writer import IndexWriter
@@ -32,23 +33,25 @@ def index_texts(
     tokenizer: Tokenizer,
     with_fields: bool,
     limits: Limits,
-    venue: Venue,
     job: Job,
 ) -> IndexFiles:
     corpus = _without_files_in(writer.folder, corpus)
     sources.refuse_repeated_paths(paths_of(corpus))
     if writer.base:
         sources.refuse_grown(corpus, writer.base.sources, tokenizer, job)
-    if venue.executor is not None:
+    if job.resources.executor is not None:
         from nextgram.index.from_parts import index_parts
         from nextgram.text.parts import has_parts
 
         if has_parts(corpus):
-            return index_parts(writer, corpus, tokenizer, with_fields, limits, venue, job)
+            return index_parts(writer, corpus, tokenizer, with_fields, limits, job)
         warn("workers can read only whole files, so this process builds the index by itself")
 
+    is_named = job.resources.temp_dir is not None or job.resources.work_dir is not None
+    spill_folder = scratch_place(job.resources) if is_named else writer.folder
+
     def build() -> IndexFiles:
-        with ShardMaker(venue.spill_folder(writer.folder), limits, job) as maker:
+        with ShardMaker(spill_folder, limits, job) as maker:
             return _TextBuild(writer, tokenizer, with_fields, limits, maker, job).run(corpus)
 
     try:

@@ -7,10 +7,11 @@ from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
 from nextgram.files.names import StrPath, checked_path
 from nextgram.index.documents import AnyOf, Document, Hit, Hits, Origin, origin_of
-from nextgram.index.limits import Limits, Venue
+from nextgram.index.limits import Limits
 from nextgram.index.manifest import IndexFiles
 from nextgram.index.writer import writing
 from nextgram.jobs.job import running
+from nextgram.jobs.resources import Resources
 from nextgram.results.result import Columns, make_result
 from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus
 from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer
@@ -82,10 +83,11 @@ class Index(_core.IndexQueries):
         from nextgram.index.from_texts import index_texts
 
         corpus, splitter = as_corpus(corpus), as_tokenizer(tokenizer, lowercase, normalize)
-        venue = Venue(executor, temp_dir, work_dir)
-        with running(threads) as job, writing(checked_path(path), append=False) as writer:
-            limits = Limits.of(memory, shard_tokens, job.threads)
-            return cls(index_texts(writer, corpus, splitter, metadata, limits, venue, job))
+        folder = checked_path(path)
+        resources = Resources(memory, temp_dir, work_dir, executor, folder)
+        with running(threads, resources) as job, writing(folder, append=False) as writer:
+            limits = Limits.of(shard_tokens, job)
+            return cls(index_texts(writer, corpus, splitter, metadata, limits, job))
 
     @classmethod
     def from_tokens(
@@ -110,11 +112,12 @@ class Index(_core.IndexQueries):
         from nextgram.index.from_ids import index_ids
         from nextgram.index.id_arrays import as_ids
 
-        array, venue = as_ids(ids), Venue(executor, temp_dir, work_dir)
+        array, folder = as_ids(ids), checked_path(path)
+        resources = Resources(memory, temp_dir, work_dir, executor, folder)
         splitter = None if tokenizer is None else as_tokenizer(tokenizer)
-        with running(threads) as job, writing(checked_path(path), append=False) as writer:
-            limits = Limits.of(memory, shard_tokens, job.threads)
-            return cls(index_ids(writer, array, separator, splitter, limits, venue, job))
+        with running(threads, resources) as job, writing(folder, append=False) as writer:
+            limits = Limits.of(shard_tokens, job)
+            return cls(index_ids(writer, array, separator, splitter, limits, job))
 
     def add(
         self,
@@ -133,20 +136,20 @@ class Index(_core.IndexQueries):
         from nextgram.index.from_texts import index_texts
         from nextgram.index.id_arrays import as_ids, is_id_array
 
-        venue = Venue(executor, temp_dir, work_dir)
-        with running(threads) as job, writing(self._path, append=True) as writer:
-            limits = Limits.of(memory, shard_tokens, job.threads)
+        resources = Resources(memory, temp_dir, work_dir, executor, self._path)
+        with running(threads, resources) as job, writing(self._path, append=True) as writer:
+            limits = Limits.of(shard_tokens, job)
             assert writer.base
             tokenizer = writer.base.tokenizer  # another process may have built it again
             if is_id_array(corpus):
-                self._use(add_ids(writer, writer.base, as_ids(corpus), limits, venue, job))
+                self._use(add_ids(writer, writer.base, as_ids(corpus), limits, job))
             elif tokenizer is None:
                 raise InputTypeError(
                     "this index has no tokenizer, so it takes only an array of ids"
                 )
             else:
                 texts = as_corpus(cast(CorpusLike, corpus))
-                self._use(index_texts(writer, texts, tokenizer, metadata, limits, venue, job))
+                self._use(index_texts(writer, texts, tokenizer, metadata, limits, job))
 
     def verify(self, *, threads: int | None = None) -> None:
         """Check every byte against its checksum. Raises `FormatError` for damage."""

@@ -1,19 +1,13 @@
-"""How large a shard may grow, and where a build does its work."""
+"""How large a shard may grow."""
 
-import os
 from bisect import bisect_right
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from nextgram import _core
-from nextgram.errors import InputError, MissingFileError, check_integer
-from nextgram.files.names import StrPath, checked_path, file_errors
+from nextgram.errors import InputError, check_integer
+from nextgram.jobs.job import Job
 from nextgram.jobs.memory import as_size, memory_budget
-
-if TYPE_CHECKING:
-    from nextgram.files.work_folder import WorkFolder
-    from nextgram.jobs.tasks import Executor
 
 # For the interpreter, the tokenizer and the blocks that are being read; and for those blocks alone.
 _RESERVE = 128 << 20
@@ -32,16 +26,15 @@ class Limits(NamedTuple):
     symbols: int  # tokens and separators; a longer document is sorted in parts
 
     @classmethod
-    def of(cls, memory: str | int | None, shard_tokens: int | None, threads: int) -> "Limits":
+    def of(cls, shard_tokens: int | None, job: Job) -> "Limits":
         longest = (
             _LONGEST_SHARD
             if shard_tokens is None
             else check_integer("shard_tokens", shard_tokens, 1)
         )
-        budget = memory_budget(memory)
-        reserve = min(_RESERVE + _PER_THREAD * max(threads - 4, 0), budget * 3 // 4)
-        # In a process that holds most of the budget already, it bounds what the build adds.
-        if memory is not None and (held := _core.resident_memory()) <= budget * 2 // 3:
+        budget = memory_budget(job.resources.memory)
+        reserve = min(_RESERVE + _PER_THREAD * max(job.threads - 4, 0), budget * 3 // 4)
+        if held := job.resources.counted(_core.resident_memory()):
             reserve = max(reserve, held + min(_READING, budget // 4))
         return cls(budget - reserve, min(longest + 1, _LONGEST_SHARD))
 
@@ -71,32 +64,3 @@ def even_share(total: int, most: int, slots: int) -> int:
     """A size for tasks, up to `most`, that leaves no worker idle while others finish."""
     rounds = max(-(-total // (most * slots)), 1)
     return min(most, max(total // (rounds * slots) * 33 // 32, _SMALLEST_TASK))
-
-
-class Venue(NamedTuple):
-    """The arguments that say where a build runs."""
-
-    executor: "Executor | None"
-    temp_dir: StrPath | None
-    work_dir: StrPath | None
-
-    def work_folder(
-        self, index: str, inputs: list[str], settings: object
-    ) -> "AbstractContextManager[WorkFolder]":
-        """Where workers leave their shards."""
-        from nextgram.files.work_folder import open_work_folder
-
-        return open_work_folder(index, self.temp_dir, self.work_dir, inputs, settings)
-
-    def spill_folder(self, index: str) -> str:
-        """Where a build in this process keeps a document that is too long for memory."""
-        if self.work_dir is not None:
-            if self.temp_dir is not None:
-                raise InputError("give temp_dir or work_dir, not both")
-            with file_errors("write temporary files in", folder := checked_path(self.work_dir)):
-                os.makedirs(folder, exist_ok=True)
-            return folder
-        folder = index if self.temp_dir is None else checked_path(self.temp_dir)
-        if not os.path.isdir(folder):
-            raise MissingFileError(f"cannot write temporary files in {folder}: it is no folder")
-        return folder

@@ -5,7 +5,6 @@ is replaced in one step, lists them. Until then a checkpoint lists them for a la
 """
 
 import errno
-import fcntl
 import os
 import re
 import shutil
@@ -15,6 +14,7 @@ from typing import Any, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import FileError, FormatError, InputError, NextgramError
+from nextgram.files.locks import locked
 from nextgram.files.names import file_errors
 from nextgram.files.writing import open_output
 from nextgram.index.checkpoint import UNFINISHED, Checkpoint
@@ -162,11 +162,7 @@ def writing(folder: str, *, append: bool) -> Iterator[IndexWriter]:
             os.mkdir(folder)
         elif not append:
             _refuse_other_content(folder)
-        with _opened(folder) as descriptor:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise FileError(f"another build is writing {folder}; wait for it to end") from None
+        with locked(folder, FileError(f"another build is writing {folder}; wait for it to end")):
             writer = IndexWriter(folder, IndexFiles.open(folder) if append else None)
             try:
                 yield writer
@@ -176,22 +172,14 @@ def writing(folder: str, *, append: bool) -> Iterator[IndexWriter]:
                     if is_new:
                         os.rmdir(folder)
                 raise
-            finally:
-                fcntl.flock(descriptor, fcntl.LOCK_UN)  # a forked child may share the descriptor
-
-
-@contextmanager
-def _opened(path: str) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 def _sync(path: str) -> None:
-    with _opened(path) as descriptor:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
         os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _refuse_other_content(folder: str) -> None:

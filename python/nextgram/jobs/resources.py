@@ -30,6 +30,8 @@ class Resources:
     ) -> None:
         self.memory = None if memory is None else memory_budget(memory)
         self._held = 0 if memory is None else _core.resident_memory()
+        if temp_dir is not None and work_dir is not None:
+            raise InputError("give temp_dir or work_dir, not both: work_dir holds temporary files")
         # A slip should not wait until the memory is full.
         if isinstance(temp_dir, str | os.PathLike) and not os.path.isdir(
             os.path.expanduser(temp_dir)
@@ -51,13 +53,15 @@ class Resources:
         return self.room_beside(self._held)
 
     def room_beside(self, held: int) -> int:
-        """The same for a process that already holds so many.
+        """The same for a process that already holds so many."""
+        return (self.memory or memory_budget(None)) - _RESERVE - self.counted(held)
+
+    def counted(self, held: int) -> int:
+        """How many of the bytes that a process holds count against the budget.
 
         One that holds most of the budget cannot keep it, so there it bounds what the work adds.
         """
-        if self.memory is None:
-            return memory_budget(None) - _RESERVE
-        return self.memory - _RESERVE - (held if held <= self.memory * 2 // 3 else 0)
+        return held if self.memory is not None and held <= self.memory * 2 // 3 else 0
 
     def require(self, needed: int, what: str, remedy: str = "", room: int | None = None) -> None:
         """Refuse work that cannot be split further. It may pass a default budget by a half."""

@@ -7,7 +7,7 @@ from concurrent import futures
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from nextgram.errors import InputError, InputTypeError, NextgramError
+from nextgram.errors import InputTypeError, NextgramError
 from nextgram.jobs.job import Job
 from nextgram.jobs.progress import Progress
 
@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.1
 
 
 class Workers:
-    """Where tasks run. Without an executor, that is the threads of `job`.
+    """Where a job's tasks run: on its executor or, without one, on its threads.
 
     A task is a module's function, called with a job and then its own arguments. It may run more
     than once, even twice at a time, so it writes whole files and returns little.
@@ -31,8 +31,9 @@ class Workers:
         slots_per_process: How many of those may share one process's memory.
     """
 
-    def __init__(self, executor: "Executor | None", job: Job) -> None:
+    def __init__(self, job: Job) -> None:
         self.job = job
+        executor = job.resources.executor
         self._executor: futures.Executor | None
         if executor is None:
             self._executor = None
@@ -132,13 +133,3 @@ def _stopping_pool(size: int) -> Iterator[tuple[futures.Executor, _Stopper]]:
 
 def _run_alone(task: Callable[..., Result], *arguments: Any) -> Result:
     return task(Job(1, _Stopper()), *arguments)
-
-
-def check_shared(paths: Sequence[str]) -> None:
-    """A task calls this first, on what the caller wrote or named for it."""
-    for path in paths:
-        if not os.path.exists(path):
-            raise InputError(
-                f"a worker cannot see {path}; the inputs, the output's folder and any temp_dir or "
-                "work_dir must be at the same paths on every machine"
-            )

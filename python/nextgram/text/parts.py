@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from nextgram.files.names import STANDARD_STREAM
+from nextgram.files.names import STANDARD_STREAM, check_shared
 from nextgram.jobs.progress import Progress
-from nextgram.jobs.tasks import Workers, check_shared
+from nextgram.jobs.tasks import Workers
 from nextgram.text.corpus import Corpus
 from nextgram.text.decoding import Span
 from nextgram.text.lines import Block

@@ -5,10 +5,10 @@ import os
 from itertools import pairwise
 
 from nextgram import _core
-from nextgram.files.names import file_errors
+from nextgram.files.names import check_shared, file_errors
 from nextgram.files.reading import Decompressed, open_raw
 from nextgram.jobs.job import Job
-from nextgram.jobs.tasks import Workers, check_shared
+from nextgram.jobs.tasks import Workers
 from nextgram.text.corpus import Corpus
 from nextgram.text.decoding import Span
 from nextgram.text.json_lines import OPENS_ARRAY

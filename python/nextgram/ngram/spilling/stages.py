@@ -9,7 +9,7 @@ from nextgram import _core
 from nextgram.errors import InputError
 from nextgram.files.work_folder import WorkFolder, open_work_folder
 from nextgram.jobs.job import Job
-from nextgram.jobs.tasks import Workers, check_shared
+from nextgram.jobs.tasks import Workers
 
 Files: TypeAlias = _core.spill.Folder
 Result = TypeVar("Result")
@@ -20,13 +20,11 @@ class Stages:
 
     def __init__(self, job: Job, inputs: Iterable[str] = (), settings: object = None) -> None:
         self.job = job
-        self.resources = given = job.resources
-        if given.work_dir is not None and settings is None:
+        self.resources = job.resources
+        if job.resources.work_dir is not None and settings is None:
             raise InputError("work_dir resumes work on text only; for counts, use temp_dir")
-        self.workers = Workers(given.executor, job)
-        self.folder = job.cleanup.enter_context(
-            open_work_folder(given.output, given.temp_dir, given.work_dir, inputs, settings)
-        )
+        self.workers = Workers(job)
+        self.folder = job.cleanup.enter_context(open_work_folder(job.resources, inputs, settings))
         self.at_once = 1
 
     def run(
@@ -87,7 +85,6 @@ def _take(
     job: Job, folder: WorkFolder, name: str, step: Callable[..., Result], arguments: Sequence[Any]
 ) -> Result:
     def work() -> Result:
-        check_shared([folder.path])
         with writing(folder) as files:
             return step(files, *arguments, job)
 
