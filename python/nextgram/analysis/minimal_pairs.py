@@ -14,6 +14,7 @@ from nextgram.jobs.job import running
 from nextgram.model.language_model import LanguageModel
 from nextgram.results.result import Columns, Report, columns_of, with_ends
 from nextgram.results.tables import Table
+from nextgram.text.word_ids import UNKNOWN
 
 _FIELDS = ("sentence_good", "sentence_bad")
 _PARADIGM = "UID"
@@ -81,7 +82,9 @@ def minimal_pairs(
             encoded = model.encode(sentences[part], threads=job.threads)
             scores[part] = model.score_batch(encoded, threads=job.threads)
             lengths[part] = np.diff(encoded.offsets)
-            unknown[part] = np.diff(np.flatnonzero(encoded.ids == 0).searchsorted(encoded.offsets))
+            unknown[part] = np.diff(
+                np.flatnonzero(encoded.ids == UNKNOWN).searchsorted(encoded.offsets)
+            )
     credit, by_length = _credit(scores), _credit(-lengths)
     has_unknown = unknown[::2] + unknown[1::2] > 0
 

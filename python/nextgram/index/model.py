@@ -11,6 +11,7 @@ from nextgram.errors import InputError, InputTypeError, check_integer
 from nextgram.index.words import lexicon_of
 from nextgram.model.language_model import LanguageModel
 from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.word_ids import BEGIN
 
 if TYPE_CHECKING:
     from nextgram.index.index import Index
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 # The ids of the longest context that the model looks at.
 State: TypeAlias = tuple[int, ...]
 
-_BEGIN = 1
 _UNBOUNDED = 1 << 62
 
 
@@ -68,7 +68,7 @@ class IndexModel(LanguageModel):
         ]
 
     def start(self, bos: bool = True) -> State:
-        return self._engine.shorten([_BEGIN] if bos else [])
+        return self._engine.shorten([BEGIN] if bos else [])
 
     def advance(self, state: State, token: str | int) -> tuple[float, State]:
         return self._engine.advance(_checked(state), token)

@@ -14,8 +14,7 @@ from nextgram.index.words import lexicon_of, usual_separator
 from nextgram.index.writer import IndexWriter
 from nextgram.jobs.job import Job
 from nextgram.text.tokenizer import Tokenizer
-
-_END_OF_TEXT = 2  # the id of </s>
+from nextgram.text.word_ids import END
 
 
 class TextCatalog:
@@ -59,7 +58,7 @@ class TextCatalog:
 
 
 def separator_of(tokenizer: Tokenizer) -> int:
-    return _END_OF_TEXT if tokenizer.pieces is None else usual_separator(tokenizer.pieces)
+    return END if tokenizer.pieces is None else usual_separator(tokenizer.pieces)
 
 
 def fixed_lexicon(tokenizer: Tokenizer, separator: int) -> _core.Lexicon | None:

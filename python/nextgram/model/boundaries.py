@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nextgram.text.word_ids import BEGIN, END
+
 if TYPE_CHECKING:
     from nextgram.model.language_model import LanguageModel
 
-_BEGIN, _END = 1, 2
 _SMALLEST_SHARE = 1e-30
 _LONGEST_CONTEXT = 1024
 _CELLS_AT_ONCE = 1 << 20
@@ -56,18 +57,18 @@ class CorrectedScorer:
 
     def __call__(self, ids: NDArray[np.int32], offsets: NDArray[np.int64]) -> tuple[Any, Any]:
         # Without its </s>, a text's last word would not be known to be over.
-        is_open = ids[offsets[1:] - 1] != _END
+        is_open = ids[offsets[1:] - 1] != END
         is_given = np.insert(np.ones(len(ids), bool), offsets[1:][is_open], False)
-        ids = np.insert(ids, offsets[1:][is_open], _END)
+        ids = np.insert(ids, offsets[1:][is_open], END)
         offsets = offsets + np.concatenate([[0], np.cumsum(is_open)])
-        is_boundary = self._marks[np.maximum(ids, _BEGIN)] > 0
+        is_boundary = self._marks[np.maximum(ids, BEGIN)] > 0
         found = self._model._answer(Question(ids, offsets, self._marks, is_boundary))
 
         shares = np.where(is_boundary, found.shares, 1)
         firsts = offsets[:-1] + 1
-        shares[firsts[ids[firsts] == _END]] = 1  # there is no word
+        shares[firsts[ids[firsts] == END]] = 1  # there is no word
         firsts = firsts[~is_boundary[firsts]]
-        shares[firsts] = self._first_word_shares[(ids[firsts - 1] == _BEGIN).astype(np.intp)]
+        shares[firsts] = self._first_word_shares[(ids[firsts - 1] == BEGIN).astype(np.intp)]
         moved = np.log10(np.maximum(shares, _SMALLEST_SHARE))
         corrected = found.log10_probs - moved
         corrected[:-1] += moved[1:]
@@ -79,9 +80,9 @@ def find_boundaries(model: LanguageModel) -> tuple[NDArray[np.float32], NDArray[
     """1 for each token that ends the word before it; a first word's share, without and with <s>."""
     sign = model.tokenizer._space_sign or ()
     marks = np.array([token.startswith(sign) for token in model.vocab], np.float32)
-    marks[_END] = 1
-    empty_texts = np.array([-1, _END, _BEGIN, _END], np.int32)
-    found = model._answer(Question(empty_texts, np.array([0, 2, 4]), marks, empty_texts == _END))
+    marks[END] = 1
+    empty_texts = np.array([-1, END, BEGIN, END], np.int32)
+    found = model._answer(Question(empty_texts, np.array([0, 2, 4]), marks, empty_texts == END))
     # A first word has no sign, so it is one of the texts that start without one, or are empty.
     return marks, 1 - found.shares[1::2] + 10 ** found.log10_probs[1::2].astype(np.float64)
 
@@ -90,7 +91,7 @@ def answer_with(model: LanguageModel, question: Question, shares: NDArray[Any]) 
     ids = question.ids
     log10_probs, lengths = np.zeros(len(ids)), np.zeros(len(ids), np.int32)
     for bos in (False, True):
-        spans = [span for span in pairwise(question.offsets) if (ids[span[0]] == _BEGIN) == bos]
+        spans = [span for span in pairwise(question.offsets) if (ids[span[0]] == BEGIN) == bos]
         scored = model.score_tokens_batch([ids[begin + 1 : end - 1] for begin, end in spans], bos)
         for (begin, end), scores in zip(spans, scored, strict=True):
             log10_probs[begin + 1 : end] = scores.log10_probs
@@ -106,7 +107,7 @@ def shares_from_rows(model: LanguageModel, question: Question) -> NDArray[np.flo
     at_once = max(_CELLS_AT_ONCE // len(marks), 1)
     for bos in (False, True):
         places = np.flatnonzero(
-            wanted & np.repeat((ids[offsets[:-1]] == _BEGIN) == bos, np.diff(offsets))
+            wanted & np.repeat((ids[offsets[:-1]] == BEGIN) == bos, np.diff(offsets))
         )
         begins = np.maximum(offsets[offsets.searchsorted(places, "right") - 1] + 1, places - reach)
         for at in range(0, len(places), at_once):
@@ -127,7 +128,7 @@ def shares_from_candidates(model: LanguageModel, question: Question) -> NDArray[
     ids, offsets, marks, wanted = question
     shares, marked = np.ones(len(ids)), np.flatnonzero(marks)
     for begin, end in pairwise(offsets):
-        state = model.start(bool(ids[begin] == _BEGIN))
+        state = model.start(bool(ids[begin] == BEGIN))
         for place in range(begin + 1, end):
             if wanted[place]:
                 shares[place] = np.exp(model.score_candidates(state, marked) * np.log(10)).sum()

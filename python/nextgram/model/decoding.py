@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from nextgram import _core
 from nextgram.errors import InputError
 from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.word_ids import BEGIN
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 
 Tokens: TypeAlias = "Iterable[str | int] | NDArray[np.integer]"
 Scores: TypeAlias = "NDArray[np.float64]"
-
-_BEGIN = 1
 
 
 class Decoding(_core.TextScorer):
@@ -69,7 +68,7 @@ class Decoding(_core.TextScorer):
         """Each context's state. A context's ids follow `<s>` or, without it, -1."""
         states = []
         for opening, *ids in contexts:
-            state = self.start(opening == _BEGIN)
+            state = self.start(opening == BEGIN)
             for word in ids:
                 state = self.advance(state, word)[1]
             states.append(state)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from nextgram import _core
 from nextgram.results.result import Columns, Result, span_columns
+from nextgram.text.word_ids import END
 
-_END_ID = 2
 _WORDS = _core.WhiteSpaceTokenizer()
 
 
@@ -44,7 +44,7 @@ class WordScores(Result):
             return cls(
                 scores.tokens, None, scores.log10_probs, scores.oov, scores.ngram_lengths, ones
             )
-        has_end = len(scores) > 0 and scores.ids[-1] == _END_ID
+        has_end = len(scores) > 0 and scores.ids[-1] == END
         words, offsets = _words_of(text, has_end, len(scores) > 0)
         count = len(words)
         owners = np.minimum(offsets[:, 1].searchsorted(spans[:, 0], side="right"), count - 1)

@@ -9,7 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from nextgram.neural.batch import NO_TARGET, Batch, Ints
-from nextgram.neural.windows import BEGIN, END, Windows
+from nextgram.neural.windows import Windows
+from nextgram.text.word_ids import BEGIN, END
 
 
 class Examples(Protocol):

@@ -14,9 +14,10 @@ from nextgram.neural.batch import Batch, Floats, Ints, even_ranges, offsets_of
 from nextgram.neural.config import Config
 from nextgram.neural.network import Network
 from nextgram.neural.scoring import buckets
-from nextgram.neural.windows import BEGIN, END, UNKNOWN, Stream, Windows
+from nextgram.neural.windows import Stream, Windows
 from nextgram.neural.workers import Workers
 from nextgram.text.unicode import decoded
+from nextgram.text.word_ids import BEGIN, END, UNKNOWN
 
 if TYPE_CHECKING:
     from nextgram.neural.model import NeuralModel

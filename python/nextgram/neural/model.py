@@ -28,11 +28,12 @@ from nextgram.neural.network import Network
 from nextgram.neural.scoring import score_ids
 from nextgram.neural.state import NeuralState, next_log10_probs
 from nextgram.neural.storage import Tensors, as_tensor, pack, unpacked
-from nextgram.neural.windows import BEGIN, END, MASK, UNKNOWN, Stream, Windows
+from nextgram.neural.windows import MASK, Stream, Windows
 from nextgram.neural.workers import blas_threads
 from nextgram.results.result import Rows
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.word_ids import BEGIN, END, UNKNOWN
 
 _KIND = "neural model"
 _VOCABULARY, _TOKEN_ENDS, _TOKENIZER = (

@@ -22,9 +22,10 @@ from nextgram.neural.families import FAMILIES, Family, Read, Settings
 from nextgram.neural.gradients import Weights
 from nextgram.neural.model import NeuralModel
 from nextgram.neural.network import IMPOSSIBLE_LOGIT, Network
-from nextgram.neural.windows import BEGIN, MASK, UNKNOWN
+from nextgram.neural.windows import MASK
 from nextgram.neural.workers import Workers
 from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.word_ids import BEGIN, UNKNOWN
 
 _BY_TOKEN = ("embeddings", "output.weight", "output.bias")
 

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from nextgram.jobs.progress import Progress
 from nextgram.neural.batch import Floats, Ints, even_ranges, offsets_of
 from nextgram.neural.network import Network
-from nextgram.neural.windows import BEGIN, END, UNKNOWN, Stream, Windows
+from nextgram.neural.windows import Stream, Windows
 from nextgram.neural.workers import Workers
+from nextgram.text.word_ids import BEGIN, END, UNKNOWN
 
 LOG10_E = math.log10(math.e)
 

@@ -12,7 +12,8 @@ from nextgram.neural.batch import Batch, Floats, even_ranges, offsets_of
 from nextgram.neural.cache import Cache
 from nextgram.neural.network import Network
 from nextgram.neural.scoring import LOG10_E
-from nextgram.neural.windows import BEGIN, UNKNOWN, window_start
+from nextgram.neural.windows import window_start
+from nextgram.text.word_ids import BEGIN, UNKNOWN
 
 _MOST_ROWS = 2048
 

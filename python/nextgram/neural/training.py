@@ -19,10 +19,11 @@ from nextgram.neural.examples import Examples, MaskedTokens, NextTokens
 from nextgram.neural.loop import Callback, fit
 from nextgram.neural.model import NeuralModel
 from nextgram.neural.network import IMPOSSIBLE_LOGIT, Network
-from nextgram.neural.windows import BEGIN, MASK, Stream, Windows
+from nextgram.neural.windows import MASK, Stream, Windows
 from nextgram.text.corpus import CorpusLike, paths_of
 from nextgram.text.token_stream import Tokenization, TokenOptions
 from nextgram.text.tokenizer import Tokenizer
+from nextgram.text.word_ids import BEGIN
 
 DEFAULT_MAX_VOCAB = 20_000
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextgram.neural.batch import NO_TARGET, Batch, Ints, offsets_of, positions_in
+from nextgram.text.word_ids import BEGIN, END
 
-UNKNOWN, BEGIN, END = 0, 1, 2
 MASK = "[MASK]"
 
 

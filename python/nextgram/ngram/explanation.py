@@ -8,8 +8,7 @@ from nextgram.results.result import Columns, Report, columns_of
 from nextgram.results.tables import Table
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
-
-_UNKNOWN, _BEGIN = 0, 1
+from nextgram.text.word_ids import BEGIN, UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def explain(
     bos: bool,
 ) -> tuple[Step, ...]:
     word = _id_of(word, vocab, tokenizer)
-    if word == _BEGIN:
+    if word == BEGIN:
         raise InputError("<s> is never predicted, so its probability is 0")
     steps: list[Step] = []
     ngram: tuple[str, ...] = ()
@@ -101,4 +100,4 @@ def _id_of(word: str | int, vocab: _core.Vocabulary, tokenizer: Tokenizer) -> in
     token, *others = [word] if word in vocab else tokenizer.split(word) or [word]
     if others:
         raise InputError(f"explain takes one token, but {word!r} is {[token, *others]}")
-    return vocab.index(token) if token in vocab else _UNKNOWN
+    return vocab.index(token) if token in vocab else UNKNOWN

@@ -15,7 +15,7 @@ from nextgram.errors import InputError, check_integer, check_number, import_extr
 from nextgram.jobs.job import running
 from nextgram.neural.inspection import Input, check_pool
 from nextgram.neural.model import NeuralModel, check_neural
-from nextgram.neural.windows import UNKNOWN
+from nextgram.text.word_ids import UNKNOWN
 
 _CLASSIFIERS = ("linear", "mlp")
 _NOTABLE_UNKNOWN_SHARE = 0.01
