@@ -284,7 +284,7 @@ def test_the_vocabulary_is_capped_unless_told_otherwise(train_small, texts, monk
         ({"corpus": ["", " "]}, "is empty"),
         ({"valid": []}, "is empty"),
         ({"valid": 0.1}, "valid must be a corpus"),
-        ({"init": 3}, "init must be a neural model"),
+        ({"init": 3}, "init needs a neural model"),
         ({"callback": 3}, "callback must be"),
     ],
 )

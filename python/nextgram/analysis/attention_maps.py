@@ -13,8 +13,8 @@ from nextgram.errors import InputError, check_integer, import_extra
 from nextgram.files.names import StrPath, checked_path, format_suffix
 from nextgram.files.writing import open_output
 from nextgram.neural.batch import Floats
-from nextgram.neural.history import IMAGE_SUFFIXES, save_figure
 from nextgram.neural.model import NeuralModel, check_neural
+from nextgram.results.figures import IMAGE_SUFFIXES, save_figure
 from nextgram.text.corpus import Text
 
 if TYPE_CHECKING:

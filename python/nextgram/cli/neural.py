@@ -83,8 +83,8 @@ def train(
     from nextgram import neural
     from nextgram.files.writing import open_output
     from nextgram.loading import load
-    from nextgram.neural.history import image_format
     from nextgram.neural.model import check_output_name
+    from nextgram.results.figures import image_format
     from nextgram.text.corpus import Corpus
     from nextgram.text.tokenizer import Tokenizer
 

@@ -143,7 +143,7 @@ def probe(
     """
     from nextgram.analysis.probing.probe import probe
     from nextgram.files.writing import open_output
-    from nextgram.neural.history import image_format
+    from nextgram.results.figures import image_format
     from nextgram.text.corpus import Corpus
 
     sides = [Corpus(p, field=field, encoding=encoding) if p else None for p in (train, test)]

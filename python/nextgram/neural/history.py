@@ -6,17 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nextgram.errors import InputError, import_extra
-from nextgram.files.names import StrPath, checked_path, format_suffix
-from nextgram.files.writing import open_output
+from nextgram.errors import import_extra
+from nextgram.files.names import StrPath
+from nextgram.results.figures import save_figure
 from nextgram.results.result import Columns, Result, columns_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Record = dict[str, float]
-
-IMAGE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 class History(Result, list[Record]):
@@ -66,20 +64,3 @@ class History(Result, list[Record]):
         if len(points):
             axes.legend()
         return save_figure(figure, path)
-
-
-def save_figure(figure: Figure, path: StrPath | None) -> Figure:
-    """Writes it as an image, if there is a path."""
-    if path is not None:
-        kind = image_format(path := checked_path(path))
-        with open_output(path) as file:
-            figure.savefig(file, format=kind)
-    return figure
-
-
-def image_format(path: str) -> str:
-    """The format that a file's name asks for, if matplotlib is there to draw it."""
-    import_extra("matplotlib", "plots")
-    if (suffix := format_suffix(path)) not in IMAGE_SUFFIXES:
-        raise InputError(f"{path}: the name of a plot must end in .png, .svg, .pdf or .jpg")
-    return suffix[1:]

@@ -17,7 +17,7 @@ from nextgram.neural.architectures import architecture
 from nextgram.neural.config import Config, Recipe
 from nextgram.neural.examples import Examples, MaskedTokens, NextTokens
 from nextgram.neural.loop import Callback, fit
-from nextgram.neural.model import NeuralModel
+from nextgram.neural.model import NeuralModel, check_neural
 from nextgram.neural.network import IMPOSSIBLE_LOGIT, Network
 from nextgram.neural.windows import MASK, Stream, Windows
 from nextgram.text.corpus import CorpusLike, paths_of
@@ -156,11 +156,7 @@ def _untrained(
 
 
 def _copy_of(init: NeuralModel, shape: dict[str, Any], tokens: dict[str, Any]) -> NeuralModel:
-    if not isinstance(init, NeuralModel):
-        raise InputTypeError(
-            f"init must be a neural model, not {type(init).__name__}; "
-            "open one with ng.load or ng.neural.from_pretrained"
-        )
+    check_neural(init, "init")
     if changed := [name for name in shape if shape[name] != getattr(init.config, name)] + [*tokens]:
         raise InputError(f"init fixes the shape and the vocabulary; leave out {', '.join(changed)}")
     network = Network.create(init.config, seed=0, start=init.network.weights)

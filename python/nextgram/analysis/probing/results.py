@@ -9,7 +9,7 @@ from nextgram.analysis.intervals import Interval, percent
 from nextgram.analysis.probing.fine_tuning import FineTuning
 from nextgram.errors import import_extra
 from nextgram.files.names import StrPath
-from nextgram.neural.history import save_figure
+from nextgram.results.figures import save_figure
 from nextgram.results.result import Columns, Report, columns_of, with_ends
 from nextgram.results.tables import Table
 
