@@ -23,6 +23,7 @@ check:
 	$(BIN)ruff check .
 	$(BIN)ruff format --check .
 	@$(BIN)clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)lint-imports --no-cache
 	$(BIN)mypy
 	$(BIN)pytest -q
 
