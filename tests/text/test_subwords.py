@@ -3,7 +3,6 @@ import sys
 
 import pytest
 import sentencepiece
-import tokenizers
 
 import nextgram as ng
 
@@ -17,7 +16,12 @@ def test_sentencepiece_gives_the_librarys_pieces(sentencepiece_path, ptb):
 
 
 def test_hf_neither_truncates_nor_pads_nor_adds(bpe_path):
-    as_saved = tokenizers.Tokenizer.from_file(bpe_path).compile().tokenize("a the cat é")
+    as_saved = (
+        pytest.importorskip("tokenizers")
+        .Tokenizer.from_file(bpe_path)
+        .compile()
+        .tokenize("a the cat é")
+    )
     assert "<|endoftext|>" in as_saved
     tokenizer = ng.Tokenizer(f"hf:{bpe_path.parent}")
     assert tokenizer.split("a the cat é") == ["a", "Ġthe", "Ġcat", "Ġ", "Ã", "©"]

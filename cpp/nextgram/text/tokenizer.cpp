@@ -40,7 +40,7 @@ size_t collapsed_bytes(std::string_view text) {
   text = trimmed(unwrap(text).text);
   size_t repeats = 0;
   for (size_t i = 1; i < text.size(); ++i) {
-    repeats += is_white_space(text[i - 1]) & is_white_space(text[i]);
+    repeats += int{is_white_space(text[i - 1])} & is_white_space(text[i]);
   }
   return text.size() - repeats + 1;
 }
