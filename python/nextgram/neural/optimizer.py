@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -14,11 +15,14 @@ from nextgram.neural.config import Recipe
 from nextgram.neural.gradients import Weights, loss_and_gradients
 from nextgram.neural.layers import Dropout, Pass
 from nextgram.neural.network import Network
-from nextgram.neural.workers import Workers
+from nextgram.neural.workers import Workers, blas_threads
 
 # A batch is split into shards. Each pays for a whole gradient, and holds all its layers in memory.
 _FEWEST_ROWS = 128
 _MOST_ROWS = 2048
+# BLAS's threads spin while they wait. On a busy machine that costs far more than they save on the
+# products of a lone shard of a smaller network.
+_FEWEST_PARAMETERS_FOR_BLAS_THREADS = 20_000_000
 
 
 def batch_gradient(
@@ -44,12 +48,14 @@ def batch_gradient(
         with np.errstate(all="ignore"):  # the loop reports a divergence, with its cause
             return loss_and_gradients(loss, network.weights)
 
+    is_small = network.parameters < _FEWEST_PARAMETERS_FOR_BLAS_THREADS
     total_loss, squares = 0.0, 0.0
     gradients: list[Weights] = []
     for first in range(0, len(shards), threads):
-        for loss, gradient in workers.map(differentiate, shards[first : first + threads]):
-            total_loss += loss
-            gradients.append(gradient)
+        with blas_threads(1) if is_small else nullcontext():
+            for loss, gradient in workers.map(differentiate, shards[first : first + threads]):
+                total_loss += loss
+                gradients.append(gradient)
         squares = sum(
             _core.merge_gradients([part[name].ravel() for part in gradients], threads)
             for name in gradients[0]
