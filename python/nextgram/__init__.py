@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nextgram.errors import FormatError as FormatError
     from nextgram.errors import InputError as InputError
     from nextgram.errors import InputTypeError as InputTypeError
+    from nextgram.errors import MissingExtraError as MissingExtraError
     from nextgram.errors import NextgramError as NextgramError
     from nextgram.errors import NextgramWarning as NextgramWarning
     from nextgram.errors import UnknownTokenError as UnknownTokenError
@@ -60,6 +61,7 @@ _HOMES = {
     "InputError": "errors",
     "InputTypeError": "errors",
     "LanguageModel": "model.language_model",
+    "MissingExtraError": "errors",
     "MixedModel": "mixing.model",
     "NextgramError": "errors",
     "NextgramWarning": "errors",

@@ -31,7 +31,7 @@ words = st.lists(st.sampled_from("abc"), max_size=14)
 
 def plain(result):
     spans = [
-        (s.begin, s.end, [(place.id, place.offset) for place in s.documents]) for s in result.spans
+        (s.start, s.end, [(place.id, place.offset) for place in s.documents]) for s in result.spans
     ]
     return result.ngrams, result.ngrams_found, spans
 

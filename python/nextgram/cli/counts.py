@@ -66,7 +66,11 @@ def source_of(
 )
 @click.option("--only-order", is_flag=True, help="Write the longest n-grams alone, as text.")
 @click.option(
-    "--top", type=click.IntRange(min=1), metavar="K", help="Print the K most frequent of them."
+    "-k",
+    "--top",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Print the K most frequent of them.",
 )
 @json_option
 @threads_option

@@ -86,7 +86,7 @@ def overlap(
 
     \b
     Example:
-      nextgram overlap test.jsonl crawl/*.jsonl.zst --benchmark-field question --html report.html
+      nextgram overlap test.jsonl shards/*.jsonl.zst --benchmark-field question --html report.html
     """
     from nextgram.errors import InputError
     from nextgram.files.names import STANDARD_STREAM
@@ -140,7 +140,7 @@ def _row(number: int, text: "TextOverlap") -> str:
     shown, longest, where = text.fullest, 0, ""
     if shown.spans:
         longest, where = (
-            shown.spans[0].end - shown.spans[0].begin,
+            shown.spans[0].end - shown.spans[0].start,
             shown.spans[0].documents[0].where,
         )
     notes = [

@@ -150,7 +150,7 @@ def lmplz(memory: int | None, temp_dir: str | None, threads: int | None, **flags
 
     \b
     Example:
-      nextgram lmplz -o 5 --prune 0 0 1 < corpus.txt > model.arpa
+      nextgram lmplz -o 5 --prune 0 0 1 --discount_fallback < corpus.txt > model.arpa
     """
     from nextgram.jobs.job import running
     from nextgram.jobs.memory import SMALLEST_BUDGET

@@ -37,7 +37,9 @@ def neural() -> None:
 @neural.command("train")
 @corpus_argument
 @click.option("-o", "--output", required=True, type=_FILE, help="The .safetensors file to write.")
-@click.option("--arch", type=click.Choice(_ARCHITECTURES), help="[default: lstm]")
+@click.option(
+    "--arch", type=click.Choice(_ARCHITECTURES), help="The architecture.  [default: lstm]"
+)
 @click.option("--valid", type=_FILE, help="Text to stop by.  [default: held out of FILES]")
 @click.option("--init", metavar="MODEL", help="Continue from this file, folder or hf:NAME.")
 @click.option("--dim", type=int, help="The width of the embeddings and the layers.")
@@ -50,7 +52,9 @@ def neural() -> None:
 @click.option("--max-steps", type=int, help="The length of the run.")
 @click.option("--max-minutes", type=float, help="Fit the run into this time.")
 @click.option("--batch-size", type=int, help="Texts in each step.")
-@click.option("--optimizer", type=click.Choice(["adamw", "sgd"]), help="[default: adamw]")
+@click.option(
+    "--optimizer", type=click.Choice(["adamw", "sgd"]), help="The update rule.  [default: adamw]"
+)
 @click.option("--learning-rate", type=float, help="Its peak.")
 @click.option("--dropout", type=float, help="The share of activations to drop.")
 @click.option("--seed", type=int, help="Fixes the weights, the batches and the dropout.")

@@ -41,7 +41,9 @@ bos_option = click.option("--bos/--no-bos", default=True, help="Start after <s> 
     type=click.Path(allow_dash=True),
     help="A file of contexts, in place of standard input.",
 )
-@click.option("-k", type=click.IntRange(min=1), default=5, show_default=True, help="How many.")
+@click.option(
+    "-k", "--top", "k", type=click.IntRange(min=1), default=5, show_default=True, help="How many."
+)
 @click.option("--prefix", default="", help="Only tokens that start with this.")
 @click.option("--unk/--no-unk", default=True, help="List <unk> too (the default).")
 @bos_option

@@ -54,7 +54,14 @@ def attention(model: str, text: str, output: str, layer: int | None, head: int |
 @click.command()
 @model_argument
 @click.argument("treebank", nargs=-1, required=True, type=click.Path(allow_dash=True))
-@click.option("-k", default=3, show_default=True, help="How many heads to list for each pattern.")
+@click.option(
+    "-k",
+    "--top",
+    "k",
+    default=3,
+    show_default=True,
+    help="How many heads to list for each pattern.",
+)
 @_encoding_option
 @json_option
 @threads_option
@@ -93,7 +100,9 @@ def _layers(value: str) -> str | list[int]:
 @model_argument
 @click.argument("task", type=click.Choice(_TASKS + _OWN_TASKS), metavar="TASK")
 @click.option("--train", multiple=True, metavar="PATH", help="A file, folder or pattern.")
-@click.option("--test", multiple=True, metavar="PATH", help="[default: a fifth of --train]")
+@click.option(
+    "--test", multiple=True, metavar="PATH", help="The same.  [default: a fifth of --train]"
+)
 @click.option(
     "--layer",
     default="all",
@@ -101,7 +110,9 @@ def _layers(value: str) -> str | list[int]:
     callback=lambda context, parameter, value: _layers(value),
     help="One, or several with commas. 0 is the embeddings.",
 )
-@click.option("--classifier", type=click.Choice(["linear", "mlp"]), help="[default: linear]")
+@click.option(
+    "--classifier", type=click.Choice(["linear", "mlp"]), help="The probe.  [default: linear]"
+)
 @click.option(
     "--pool",
     type=click.Choice(["mean", "first", "last"]),

@@ -37,9 +37,11 @@ class Index(_core.IndexQueries):
     """Counts and finds sequences of any length in a corpus. Thread-safe.
 
     Make one with `build` or `from_tokens`, or `open` one. A query is a text, a list of tokens or a
-    sequence of ids. `count`, `next_counts`, `infinigram` and their batch forms are inherited from
-    the C++ core, so that no Python frame stands in their way.
+    sequence of ids.
     """
+
+    # `count`, `next_counts`, `infinigram` and their batch forms are inherited from the C++ core, so
+    # that no Python frame stands in their way.
 
     def __init__(self, files: IndexFiles) -> None:
         super().__init__()
@@ -106,8 +108,8 @@ class Index(_core.IndexQueries):
     ) -> "Index":
         """Index a flat array or memmap of ids, with `separator` between documents.
 
-        The default separator is 65535 for uint16, 2**32 - 1 for uint32, and otherwise -1. With the
-        `tokenizer` that made the ids, queries may be text. Otherwise as `build`.
+        The default separator is 65535 for uint16, `2**32 - 1` for uint32, and otherwise -1. With
+        the `tokenizer` that made the ids, queries may be text. Otherwise as `build`.
         """
         from nextgram.index.from_ids import index_ids
         from nextgram.index.id_arrays import as_ids

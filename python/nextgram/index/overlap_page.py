@@ -82,7 +82,7 @@ def _marked(result: TextOverlap) -> Iterator[str]:
 
 def _span(span: Span, unit: str) -> str:
     places = "".join(f"<li>{_place(place)}</li>" for place in span.documents)
-    return f"<li>{unit.capitalize()} {span.begin + 1:,} to {span.end:,}<ul>{places}</ul></li>"
+    return f"<li>{unit.capitalize()} {span.start + 1:,} to {span.end:,}<ul>{places}</ul></li>"
 
 
 def _place(place: Place) -> str:

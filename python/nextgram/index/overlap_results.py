@@ -21,12 +21,12 @@ class Place(Origin):
 
 @dataclass(frozen=True)
 class Span:
-    """Tokens [begin, end) of a text: a document holds them, and none holds them with one more.
+    """Tokens [start, end) of a text: a document holds them, and none holds them with one more.
 
     `text` has them as they were typed, and `documents` the first in the corpus that hold them.
     """
 
-    begin: int
+    start: int
     end: int
     text: Text
     documents: list[Place]

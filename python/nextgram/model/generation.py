@@ -38,7 +38,7 @@ class Generating(Decoding):
         """Sample a continuation, up to `</s>` or `max_tokens`, and return it without the prompt.
 
         Args:
-            temperature: Tokens are drawn in proportion to probability ** (1 / temperature).
+            temperature: Tokens are drawn in proportion to `probability ** (1 / temperature)`.
                 0 always takes the likeliest.
             top_k: Draw only from this many of the likeliest tokens.
             top_p: Then only from the fewest likeliest that have this share of what is left.

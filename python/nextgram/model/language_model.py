@@ -34,11 +34,11 @@ class LanguageModel(Predicting, Generating):
     """Gives P(next token | context). Scores are log10.
 
     A text is a `str`, a sequence of tokens or a sequence of ids, and is scored from a fresh state.
-    `score`, `score_batch`, `score_tokens` and `encode` are inherited from the C++ core, so that no
-    Python frame stands in their way.
-
-    An engine passes its vocabulary, tokenizer and scorer here, and overrides `Decoding`'s hooks.
     """
+
+    # `score`, `score_batch`, `score_tokens` and `encode` are inherited from the C++ core, so that
+    # no Python frame stands in their way. An engine passes its vocabulary, tokenizer and scorer
+    # here, and overrides `Decoding`'s hooks.
 
     _not_normalised: str | None = None
     """Why its scores are not probabilities. Every perplexity then comes with this warning."""

@@ -55,6 +55,8 @@ class NeuralModel(LanguageModel):
 
     path: str | None = None
     """What `load` read it from, if it did."""
+    history: History
+    """The training run that made it, if that was in this process."""
 
     def __init__(
         self,
@@ -66,7 +68,6 @@ class NeuralModel(LanguageModel):
         super().__init__(vocab, tokenizer, partial(_score, network))
         self.network = network
         self.history = History() if history is None else history
-        """The training run that made it, if that was in this process."""
         if not network.architecture.causal:
             self._no_next_token = (
                 "a masked model does not predict the next token, and has no perplexity; "

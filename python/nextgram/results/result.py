@@ -143,7 +143,8 @@ def _first_rows(columns: Columns) -> Table:
 
 def _cell(value: object) -> str:
     if isinstance(value, Real) and not isinstance(value, bool):
-        is_whole = isinstance(value, Integral) or abs(float(value)) >= 1e5
-        return format(value, ",.0f" if is_whole else ".5g")
+        if isinstance(value, Integral):
+            return f"{value:,}"
+        return format(value, ".2e" if 0 < abs(float(value)) < 1e-3 else ",.4f")
     text = "" if value is None else str(value)
     return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"

@@ -147,6 +147,7 @@ class Tokenizer:
         return next((opener for opener in openers if opener in _SPACE_SIGNS), None)
 
     def split(self, text: str) -> list[str]:
+        """The text's tokens."""
         return self.engine.split(text)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
