@@ -121,7 +121,6 @@ void register_index_shards(py::module_& module) {
   py::class_<PendingShard>(module, "PendingShard")
       .def(py::init())
       .def_static("load", [](int descriptor) { return PendingShard(Image::map(descriptor)); })
-      .def_property_readonly("has_documents", &PendingShard::has_documents)
       .def_property_readonly("has_records", &PendingShard::has_records)
       .def_property_readonly("size", &PendingShard::size)
       .def_property_readonly("largest", &PendingShard::largest)

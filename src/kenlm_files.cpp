@@ -1,4 +1,5 @@
 #include "glue.h"
+#include "model_files.h"
 #include "nextgram/base/os_read_ahead.h"
 #include "nextgram/formats/kenlm/binary_file.h"
 #include "nextgram/formats/kenlm/layout.h"
@@ -32,7 +33,7 @@ std::vector<uint64_t> table_sizes(const std::vector<uint64_t>& counts, float slo
 }  // namespace
 
 void register_kenlm_files(py::module_& module) {
-  py::class_<BinaryFile>(module, "KenlmFile")
+  add_model_file<BinaryFile>(module, "KenlmFile")
       .def_static(
           "map",
           [](int descriptor, Job& job) { return BinaryFile::open(Image::map(descriptor), job); },
@@ -43,16 +44,6 @@ void register_kenlm_files(py::module_& module) {
             return BinaryFile::open(Image::read(source_of(readinto)), job);
           },
           WithoutGil())
-      .def_property_readonly(
-          "scorer",
-          [](const BinaryFile& self) {
-            return std::const_pointer_cast<Scorer>(std::shared_ptr<const Scorer>(self.model()));
-          })
-      .def_property_readonly("vocab",
-                             [](const BinaryFile& self) { return self.model()->vocabulary(); })
-      .def_property_readonly(
-          "sizes",
-          [](const BinaryFile& self) -> std::vector<uint64_t> { return self.model()->sizes(); })
       .def_property_readonly("store", &BinaryFile::kind)
       .def_property_readonly("fingerprint", &BinaryFile::fingerprint)
       .def_property_readonly("nbytes",

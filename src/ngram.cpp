@@ -1,4 +1,5 @@
 #include "glue.h"
+#include "model_files.h"
 #include "nextgram/formats/arpa_writer.h"
 #include "nextgram/formats/model_file.h"
 
@@ -36,20 +37,10 @@ void register_table(py::module_& module) {
 
 void register_model_file(py::module_& module) {
   module.attr("MAGIC") = py::bytes(Container::kMagic);
-  py::class_<ModelFile>(module, "ModelFile")
+  add_model_file<ModelFile>(module, "ModelFile")
       .def_static("map", [](int descriptor) { return ModelFile(Image::map(descriptor)); })
       .def_static("read",
                   [](py::handle readinto) { return ModelFile(Image::read(source_of(readinto))); })
-      .def_property_readonly(
-          "scorer",
-          [](const ModelFile& self) {
-            return std::const_pointer_cast<Scorer>(std::shared_ptr<const Scorer>(self.model()));
-          })
-      .def_property_readonly("vocab",
-                             [](const ModelFile& self) { return self.model()->vocabulary(); })
-      .def_property_readonly(
-          "sizes",
-          [](const ModelFile& self) -> std::vector<uint64_t> { return self.model()->sizes(); })
       .def_property_readonly("about",
                              [](const ModelFile& self) { return py::bytes(self.notes().about); })
       .def_property_readonly(

@@ -643,7 +643,6 @@ def digest_texts(texts: Texts, begin: int, end: int, base: int, /) -> int: ...
 _Room: TypeAlias = tuple[int, int, int, int]
 
 class PendingShard:
-    has_documents: bool
     has_records: bool
     size: int
     largest: int

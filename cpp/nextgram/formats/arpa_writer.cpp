@@ -2,6 +2,7 @@
 
 #include "nextgram/formats/arpa_entries.h"
 #include "nextgram/formats/float_digits.h"
+#include "nextgram/formats/ranges_in_order.h"
 
 namespace nextgram {
 namespace {
@@ -112,18 +113,14 @@ void write_arpa(const Vocabulary& vocabulary, const ByOrder<uint64_t>& sizes,
   sink(bytes_of(header));
 
   PerWorker<LineWriter> writers(job);
+  const auto send = [&](const LineWriter& lines) { sink(lines.bytes()); };
   for (unsigned n = 1; n <= sizes.order(); ++n) {
     sink(bytes_of(concat("\n\\", n, "-grams:\n")));
     each_part(n, [&](const ValuedNgrams& part) {
-      const uint64_t size = part.trie->size(n);
-      job.for_each_in_order(
-          divide_up(size, kNgramsPerTask),
-          [&](size_t task, unsigned worker) {
-            const NodeIndex begin = task * kNgramsPerTask;
-            const NodeRange nodes{begin, std::min(begin + kNgramsPerTask, size)};
-            writers[worker].write(part, vocabulary, tokens, n, nodes);
-          },
-          [&](size_t, unsigned worker) { sink(writers[worker].bytes()); });
+      const auto format = [&](NodeRange nodes, LineWriter& lines) {
+        lines.write(part, vocabulary, tokens, n, nodes);
+      };
+      write_ranges_in_order(part.trie->size(n), kNgramsPerTask, writers, format, send, job);
     });
   }
   sink(bytes_of(std::string_view("\n\\end\\\n")));

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "nextgram/formats/arpa_entries.h"
+#include "nextgram/formats/ranges_in_order.h"
 
 namespace nextgram {
 namespace {
@@ -157,16 +158,13 @@ void write_count_text(const Vocabulary& vocabulary, const CountsOfOrder& each_pa
   }
   job.stage("writing counts");
   PerWorker<Buffer<char>> texts(job);
+  const auto send = [&](const Buffer<char>& text) { sink(bytes_of(text)); };
   for (unsigned n = lowest; n <= highest; ++n) {
     each_part(n, [&](const NgramTrie& trie, const Column& counts) {
-      job.for_each_in_order(
-          divide_up(trie.size(n), kNgramsPerTask),
-          [&](size_t task, unsigned worker) {
-            const NodeIndex begin = task * kNgramsPerTask;
-            const NodeRange nodes{begin, std::min(begin + kNgramsPerTask, trie.size(n))};
-            format_lines(vocabulary, trie, counts, n, nodes, texts[worker]);
-          },
-          [&](size_t, unsigned worker) { sink(bytes_of(texts[worker])); });
+      const auto format = [&](NodeRange nodes, Buffer<char>& text) {
+        format_lines(vocabulary, trie, counts, n, nodes, text);
+      };
+      write_ranges_in_order(trie.size(n), kNgramsPerTask, texts, format, send, job);
     });
   }
 }

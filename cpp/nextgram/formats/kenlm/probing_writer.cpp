@@ -2,6 +2,7 @@
 
 #include "nextgram/count/suffix_links.h"
 #include "nextgram/formats/kenlm/layout.h"
+#include "nextgram/formats/ranges_in_order.h"
 
 namespace nextgram::kenlm {
 namespace {
@@ -120,23 +121,22 @@ class ProbingWriter {
   // Entries go in in the trie's order, whatever the number of threads.
   void write_ngrams(unsigned n) {
     constexpr uint64_t kPerTask = 1 << 14;
-    const uint64_t size = layout_.settings.counts[n];
-    PerWorker<Buffer<Entry>> entries(job_);
-    const auto hash = [&](size_t task, unsigned worker) {
-      entries[worker].clear();
-      NgramCursor cursor(trie_, n, task * kPerTask);
-      for (NodeIndex node = task * kPerTask; node < std::min(size, (task + 1) * kPerTask); ++node) {
+    PerWorker<Buffer<Entry>> scratch(job_);
+    const auto hash = [&](NodeRange nodes, Buffer<Entry>& entries) {
+      entries.clear();
+      NgramCursor cursor(trie_, n, nodes.begin);
+      for (NodeIndex node = nodes.begin; node < nodes.end; ++node) {
         cursor.move_to(node);
         uint64_t key = cursor.word(n);
         for (unsigned position = n - 1; position > 0; --position) {
           key = extend_key(key, cursor.word(position));
         }
-        entries[worker].push_back(entry_of(n, node, key));
+        entries.push_back(entry_of(n, node, key));
       }
     };
+    const auto insert = [&](const Buffer<Entry>& entries) { out_.insert(entries); };
     out_.start(layout_.orders[n].slots);
-    job_.for_each_in_order(divide_up(size, kPerTask), hash,
-                           [&](size_t, unsigned worker) { out_.insert(entries[worker]); });
+    write_ranges_in_order(layout_.settings.counts[n], kPerTask, scratch, hash, insert, job_);
     out_.finish(sink_, job_);
   }
 
