@@ -91,9 +91,10 @@ void register_spilled_models(py::module_& spill) {
       .def("load", &load_table, WithoutGil())
       .def(
           "write_model",
-          [](const SpilledModel& self, const std::vector<Branch>& branches, std::string_view about,
-             std::string_view tokenizer, py::handle write,
-             Job& job) { assemble_model(self, branches, {about, tokenizer}, sink_of(write), job); },
+          [](const SpilledModel& self, const std::vector<Branch>& branches, bool keeps_layouts,
+             std::string_view about, std::string_view tokenizer, py::handle write, Job& job) {
+            assemble_model(self, branches, keeps_layouts, {about, tokenizer}, sink_of(write), job);
+          },
           WithoutGil())
       .def(
           "write_arpa",

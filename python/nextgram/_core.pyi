@@ -405,6 +405,7 @@ class spill:
         def write_model(
             self,
             branches: list[spill.Branch],
+            keeps_layouts: bool,
             about: bytes,
             tokenizer: bytes,
             write: _Write,

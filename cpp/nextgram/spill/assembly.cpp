@@ -47,20 +47,24 @@ void lay_out_branch(const SpilledModel& model, size_t index, const Branch& branc
 }
 
 void assemble_model(const SpilledModel& model, const std::vector<Branch>& branches,
-                    ModelNotes notes, const ByteSink& sink, Job& job) {
+                    bool keeps_layouts, ModelNotes notes, const ByteSink& sink, Job& job) {
   const auto vocabulary = [&](ContainerWriter& writer) {
     copy_vocabulary(model.trie.folder(), model.sizes[1], writer, job);
   };
+  std::vector<Buffer<Extent>> under_words(branches.size());
   const auto blocks = [&](const ByteSink& section) {
     for (size_t index = 0; index < branches.size(); ++index) {
-      open_layout(model, index).copy(kBlocks, section, job);
+      SpillFile layout = open_layout(model, index);
+      layout.copy(kBlocks, section, job);
+      if (branches[index].order() == 1) under_words[index] = layout.read<Extent>(kExtents);
+      if (!keeps_layouts) std::remove(layout.path().c_str());
     }
   };
   const auto unigrams = [&](const ByteSink& section) {
     uint64_t offset = 0;
     for (size_t index = 0; index < branches.size(); ++index) {
       if (branches[index].order() > 1) continue;
-      const auto subtrees = open_layout(model, index).read<Extent>(kExtents);
+      const Buffer<Extent>& subtrees = under_words[index];
       Buffer<Node> nodes;
       append_unigrams(read(model, branches[index], 1, 1, job), {0, subtrees.size()}, subtrees,
                       offset, nodes);

@@ -17,9 +17,10 @@ struct SpilledModel {
 void lay_out_branch(const SpilledModel& model, size_t index, const Branch& branch,
                     const std::vector<size_t>& below, Job& job);
 
-// Requires every branch to be laid out.
+// Requires every branch to be laid out. Deleting each once it is copied halves the disk that this
+// takes, and lets the output have its memory in the cache.
 void assemble_model(const SpilledModel& model, const std::vector<Branch>& branches,
-                    ModelNotes notes, const ByteSink& sink, Job& job);
+                    bool keeps_layouts, ModelNotes notes, const ByteSink& sink, Job& job);
 
 void assemble_arpa(const SpilledModel& model, const std::vector<Branch>& branches,
                    const ByteSink& sink, Job& job);

@@ -74,6 +74,7 @@ class SpillFile {
  public:
   SpillFile(const Folder& folder, const std::string& name);
 
+  const std::string& path() const { return path_; }
   uint64_t size(size_t array) { return entry(array).size; }
 
   // Requires an array of T.

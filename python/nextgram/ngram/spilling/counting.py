@@ -155,8 +155,10 @@ def _count_parts(
     stages.remove("words")
     limits = choose_sizes(stages, sum(parts), bytes_per_position(order), words)
     chunks = []
+    largest = max(parts)
     for part, size in enumerate(parts):
-        count = -(-size // limits.run_items)
+        # The parts are a multiple of the workers, and equal counts keep the runs so.
+        count = -(-(largest if size > largest * 3 // 4 else size) // limits.run_items)
         chunks += [(part, size * i // count, size * (i + 1) // count) for i in range(count)]
     tasks = [(run, *chunk, order, words, limits.spacing) for run, chunk in enumerate(chunks)]
     stages.run("counting", "count", _core.spill.count_run, tasks)

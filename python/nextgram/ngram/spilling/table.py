@@ -34,7 +34,6 @@ class SpilledTable:
         self._stages = trie.stages
         self._model = _Model(trie.layout, sizes, smoothing)
         self._branches = trie.branches()
-        self._is_laid_out = False
 
     @property
     def bytes_to_load(self) -> int:
@@ -49,9 +48,9 @@ class SpilledTable:
         self._open().write_arpa(engine_branches(self._branches), write, job)
 
     def write_model(self, about: bytes, tokenizer: bytes, write: Write, job: Job) -> None:
-        if not self._is_laid_out:
-            self._lay_out()
-        self._open().write_model(engine_branches(self._branches), about, tokenizer, write, job)
+        self._lay_out()
+        branches, keeps = engine_branches(self._branches), self._stages.folder.is_resumable
+        self._open().write_model(branches, keeps, about, tokenizer, write, job)
 
     def _open(self) -> _core.spill.Model:
         return self._model.open(self._stages.files())
@@ -71,7 +70,6 @@ class SpilledTable:
             ready = [index for index, own in enumerate(heights) if own == height]
             tasks = [(self._model, index, self._branches[index], below[index]) for index in ready]
             self._stages.run("building the trie", f"lay-out.{height}", _lay_out, tasks)
-        self._is_laid_out = True
 
 
 def _lay_out(
