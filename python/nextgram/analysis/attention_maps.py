@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import base64
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from nextgram.analysis.templates import fill_template
 from nextgram.errors import InputError, check_integer, import_extra
 from nextgram.files.names import StrPath, checked_path, format_suffix
 from nextgram.files.writing import open_output
 from nextgram.neural.batch import Floats
 from nextgram.neural.model import NeuralModel, check_neural
-from nextgram.results.figures import IMAGE_SUFFIXES, save_figure
+from nextgram.results.figures import IMAGE_SUFFIXES, new_figure, save_figure
 from nextgram.text.corpus import Text
 
 if TYPE_CHECKING:
@@ -66,8 +66,6 @@ class AttentionMap:
     def to_html(self, layer: int | None = None, head: int | None = None) -> str:
         """A page with a chooser of layer and head, which needs no other file and no network."""
         layers, heads = self._chosen(layer, head)
-        template = (files("nextgram.analysis") / "attention.html").read_text(encoding="utf-8")
-        environment = import_extra("jinja2", "plots").Environment(autoescape=True, trim_blocks=True)
         # One byte of the square root is fine enough for small weights too.
         shades = np.rint(255 * np.sqrt(self.weights)).astype(np.uint8)
         data = {
@@ -77,8 +75,7 @@ class AttentionMap:
             "opening": [layers[0], heads[0]],
             "shades": base64.b64encode(shades.tobytes()).decode(),
         }
-        page: str = environment.from_string(template).render(data=data)
-        return page
+        return fill_template("attention.html", data=data)
 
     def __repr__(self) -> str:
         layers, heads, tokens, _ = self.weights.shape
@@ -93,7 +90,7 @@ class AttentionMap:
     ) -> Figure:
         """The heads of one layer, one head of each layer, just one, or by default all of them."""
         layers, heads = self._chosen(layer, head)
-        figure: Figure = import_extra("matplotlib.figure", "plots").Figure(layout="constrained")
+        figure = new_figure()
         if layer is None and head is None:
             self._draw_overview(figure)
         else:

@@ -140,7 +140,7 @@ class Comparison(Report):
 
     def to_html(self) -> str:
         """One self-contained page: the table, two charts, and texts coloured by surprisal."""
-        from nextgram.analysis.page import render
+        from nextgram.analysis.comparison_page import render
 
         return render(self)
 

@@ -33,7 +33,7 @@ def compare(
     Example:
       nextgram compare kn5.ngm lstm.safetensors gpt2=hf:distilbert/distilgpt2 test.txt --html a.html
     """
-    from nextgram.analysis import comparison, page
+    from nextgram.analysis import comparison, comparison_page
     from nextgram.files.writing import open_output
     from nextgram.loading import load
 
@@ -41,7 +41,7 @@ def compare(
     if len(sources) < len(models):
         raise click.UsageError("two models have the same label")
     if html:
-        page.require_extras()
+        comparison_page.require_extras()
     inputs = [*corpus.paths, *sources.values()]
     with open_output(html, inputs=inputs) if html else nullcontext() as file:
         loaded = {label: load(source, threads=threads) for label, source in sources.items()}

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nextgram.errors import import_extra
 from nextgram.files.names import StrPath
-from nextgram.results.figures import save_figure
+from nextgram.results.figures import new_figure, save_figure
 from nextgram.results.result import Columns, Result, columns_of
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ class History(Result, list[Record]):
 
     def plot(self, path: StrPath | None = None) -> Figure:
         """The training and held-out losses by step, saved as an image if a path is given."""
-        figure: Figure = import_extra("matplotlib.figure", "plots").Figure(layout="constrained")
+        figure = new_figure()
         axes = figure.subplots()
         points = np.array([(record["step"], record["loss"]) for record in self]).reshape(-1, 2)
         if len(points):

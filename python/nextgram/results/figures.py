@@ -1,4 +1,4 @@
-"""Saving charts as images."""
+"""Making charts, and saving them as images."""
 
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 IMAGE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+
+
+def new_figure(inches: tuple[float, float] | None = None) -> "Figure":
+    figure: Figure = import_extra("matplotlib.figure", "plots").Figure(inches, layout="constrained")
+    return figure
 
 
 def save_figure(figure: "Figure", path: StrPath | None) -> "Figure":

@@ -9,7 +9,7 @@ from nextgram.analysis.intervals import Interval, percent
 from nextgram.analysis.probing.fine_tuning import FineTuning
 from nextgram.errors import import_extra
 from nextgram.files.names import StrPath
-from nextgram.results.figures import save_figure
+from nextgram.results.figures import new_figure, save_figure
 from nextgram.results.result import Columns, Report, columns_of, with_ends
 from nextgram.results.tables import Table
 
@@ -103,9 +103,7 @@ class ProbeResult(Report, Scores):
     def plot(self, path: StrPath | None = None) -> Figure:
         """The accuracies and the selectivity by layer, saved as an image if a path is given."""
         questions = list(dict.fromkeys(row.question for row in self.rows))
-        figure: Figure = import_extra("matplotlib.figure", "plots").Figure(
-            (9, 0.9 + 3.4 * len(questions)), layout="constrained"
-        )
+        figure = new_figure((9, 0.9 + 3.4 * len(questions)))
         grid = figure.subplots(len(questions), 2, squeeze=False, width_ratios=(3, 2))
         for question, (left, right) in zip(questions, grid, strict=True):
             rows = [row for row in self.rows if row.question == question]

@@ -8,7 +8,6 @@ import os
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from importlib.resources import files
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -16,8 +15,10 @@ import numpy as np
 
 from nextgram.analysis.comparison import HEADER, Comparison
 from nextgram.analysis.spelling import Speller
+from nextgram.analysis.templates import fill_template
 from nextgram.errors import import_extra
 from nextgram.model.language_model import LanguageModel
+from nextgram.results.figures import new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,9 +51,8 @@ def render(comparison: Comparison) -> str:
     }
     counts = Counter(word for text in comparison.texts for word in text.split())
     shown = sorted(range(len(texts)), key=lambda i: len(texts[i].split()) < 8)[:_SAMPLES]
-    template = (files("nextgram.analysis") / "comparison.html").read_text(encoding="utf-8")
-    environment = import_extra("jinja2", "plots").Environment(autoescape=True, trim_blocks=True)
-    page: str = environment.from_string(template).render(
+    return fill_template(
+        "comparison.html",
         text_count=len(comparison.texts),
         sources=[os.path.basename(path) for path in comparison.sources[:3]],
         header=HEADER,
@@ -65,7 +65,6 @@ def render(comparison: Comparison) -> str:
         legend=range(0, _DARKEST_BITS + 1, 5),
         shade=lambda bits: round(0.85 * min(max(bits, 0) / _DARKEST_BITS, 1) ** 1.5, 2),
     )
-    return page
 
 
 def _some_texts(texts: list[str]) -> list[str]:
@@ -124,8 +123,7 @@ def _style(number: int) -> dict[str, Any]:
 
 
 def _new_axes() -> Axes:
-    figure = import_extra("matplotlib.figure", "plots").Figure((5, 4), layout="constrained")
-    axes: Axes = figure.subplots()
+    axes = new_figure((5, 4)).subplots()
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     return axes
