@@ -2,7 +2,7 @@
 
 import click
 
-from nextgram.cli.lmplz import _folder, _size
+from nextgram.cli.kenlm_options import folder_of_prefix, parse_size
 from nextgram.cli.options import threads_option
 
 _BITS = click.IntRange(1, 25)
@@ -29,9 +29,16 @@ _BITS = click.IntRange(1, 25)
     help="Hash table slots per n-gram.  [default: 1.5]",
 )
 @click.option("-q", "prob_bits", type=_BITS, metavar="BITS", help="Quantise a .ngm output.")
-@click.option("-S", "memory", metavar="SIZE", callback=_size, help="A budget for a .ngm output.")
 @click.option(
-    "-T", "-t", "temp_dir", metavar="PREFIX", callback=_folder, help="Where temporary files go."
+    "-S", "memory", metavar="SIZE", callback=parse_size, help="A budget for a .ngm output."
+)
+@click.option(
+    "-T",
+    "-t",
+    "temp_dir",
+    metavar="PREFIX",
+    callback=folder_of_prefix,
+    help="Where temporary files go.",
 )
 @click.option("-b", "backoff_bits", type=_BITS, hidden=True)
 @click.option("-a", "array_bits", type=click.IntRange(0, 255), hidden=True)

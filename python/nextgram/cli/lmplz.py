@@ -1,14 +1,12 @@
 """`nextgram lmplz`."""
 
-import os
-import re
 from typing import Any
 
 import click
 
+from nextgram.cli.kenlm_options import folder_of_prefix, parse_size
 from nextgram.cli.options import Command, threads_option
 
-_SIZE = re.compile(r"\s*(\d+\.?\d*(?:e\d\d?)?|\.\d+)\s*([%bkKMGTPEZY]?)\s*")
 _LISTS = ("--prune", "--discount_fallback")
 _REFUSED = {
     "--limit_vocab_file": "nextgram train --vocab FILE trains the other words as <unk>",
@@ -56,26 +54,6 @@ def _discounts(_: click.Context, __: click.Parameter, given: str | None) -> list
     return amounts
 
 
-def _size(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
-    """In bytes. As for GNU sort, a bare number is in kilobytes."""
-    if given is None:
-        return None
-    if not (match := _SIZE.fullmatch(given)):
-        raise click.BadParameter(f"expected a size such as 2G or 80%, not {given!r}")
-    if match[2] == "%":
-        return int(float(match[1]) / 100 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    return int(float(match[1]) * (1 << 10 * "BKMGTPEZY".index(match[2].upper() or "K")))
-
-
-def _folder(_: click.Context, __: click.Parameter, prefix: str | None) -> str | None:
-    if prefix is None or os.path.isdir(prefix):
-        return prefix
-    folder = os.path.dirname(prefix) or os.curdir
-    if not os.path.isdir(folder):
-        raise click.BadParameter(f"there is no folder {folder}")
-    return folder
-
-
 def _refuse(_: click.Context, option: click.Parameter, given: str | None) -> None:
     if given:
         raise click.UsageError(f"{option.opts[0]} is not supported; {_REFUSED[option.opts[0]]}")
@@ -84,7 +62,7 @@ def _refuse(_: click.Context, option: click.Parameter, given: str | None) -> Non
 def _hidden_options(command: Command) -> Command:
     hidden: dict[str, Any] = {"hidden": True, "expose_value": False}
     for name in _TUNING:
-        command = click.option(name, callback=_size, **hidden)(command)
+        command = click.option(name, callback=parse_size, **hidden)(command)
     for name in _REFUSED:
         add = click.option(name, is_flag=False, flag_value="yes", callback=_refuse, **hidden)
         command = add(command)
@@ -134,13 +112,15 @@ def _hidden_options(command: Command) -> Command:
 )
 @click.option("--skip_symbols", is_flag=True, help="Read <s>, </s> and <unk> as white space.")
 @click.option("--verbose_header", is_flag=True, help="Open the ARPA file with three comments.")
-@click.option("-S", "--memory", metavar="SIZE", callback=_size, help="A budget, as in 2G or 80%.")
+@click.option(
+    "-S", "--memory", metavar="SIZE", callback=parse_size, help="A budget, as in 2G or 80%."
+)
 @click.option(
     "-T",
     "--temp_prefix",
     "temp_dir",
     metavar="PATH",
-    callback=_folder,
+    callback=folder_of_prefix,
     help="Where temporary files go.",
 )
 @_hidden_options

@@ -1,0 +1,28 @@
+"""-S and -T, as KenLM's programs read them."""
+
+import os
+import re
+
+import click
+
+_SIZE = re.compile(r"\s*(\d+\.?\d*(?:e\d\d?)?|\.\d+)\s*([%bkKMGTPEZY]?)\s*")
+
+
+def parse_size(_: click.Context, __: click.Parameter, given: str | None) -> int | None:
+    """In bytes. As for GNU sort, a bare number is in kilobytes."""
+    if given is None:
+        return None
+    if not (match := _SIZE.fullmatch(given)):
+        raise click.BadParameter(f"expected a size such as 2G or 80%, not {given!r}")
+    if match[2] == "%":
+        return int(float(match[1]) / 100 * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    return int(float(match[1]) * (1 << 10 * "BKMGTPEZY".index(match[2].upper() or "K")))
+
+
+def folder_of_prefix(_: click.Context, __: click.Parameter, prefix: str | None) -> str | None:
+    if prefix is None or os.path.isdir(prefix):
+        return prefix
+    folder = os.path.dirname(prefix) or os.curdir
+    if not os.path.isdir(folder):
+        raise click.BadParameter(f"there is no folder {folder}")
+    return folder
