@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from nextgram import _core
 from nextgram.errors import FormatError, InputError
 from nextgram.files.names import (
+    HUB_PREFIX,
     KENLM_MAGIC,
     STANDARD_STREAM,
     StrPath,
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from nextgram.mixing.model import MixedModel
     from nextgram.neural.model import NeuralModel
 
-_HUB_PREFIX = "hf:"
 _SAFETENSORS = re.compile(rb"(?s).{4}\0{4}\{")  # the size of a header, then its JSON
 _MIX = re.compile(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"nextgram-mix"')
 _IARPA = b"iARPA"
@@ -107,7 +107,7 @@ def _load_one(
         if verify:
             found.verify(threads=threads)
     elif not isinstance(found, _Mix) and path != STANDARD_STREAM:
-        found.path = path if path.startswith(_HUB_PREFIX) else os.path.realpath(path)
+        found.path = path if path.startswith(HUB_PREFIX) else os.path.realpath(path)
     return found
 
 
@@ -138,10 +138,10 @@ def _read_any(
 
 def _read(path: str, job: Job, tokenizer: Tokenizer) -> "NgramModel | NeuralModel | Draft | _Mix":
     """Opens the file once, and lets its first bytes choose the reader."""
-    if path.startswith(_HUB_PREFIX) or os.path.isfile(os.path.join(path, "config.json")):
+    if path.startswith(HUB_PREFIX) or os.path.isfile(os.path.join(path, "config.json")):
         from nextgram.neural.pretrained import from_pretrained
 
-        return from_pretrained(path.removeprefix(_HUB_PREFIX))
+        return from_pretrained(path.removeprefix(HUB_PREFIX))
     name = input_name(path)
     with open_raw(path) as raw, naming_file(name):
         if path != STANDARD_STREAM and regular_size(raw):

@@ -18,6 +18,7 @@ from nextgram.cli.options import (
     tokenizer_options,
     verify_option,
 )
+from nextgram.results.tables import visible
 
 if TYPE_CHECKING:
     from nextgram.text.corpus import Corpus
@@ -120,12 +121,7 @@ def _as_json(best: Predictions) -> str:
 
 
 def _as_table(best: Predictions) -> str:
-    return "".join(f"{_visible(token)}\t{prob:.6g}\n" for token, prob in best)
-
-
-def _visible(token: str) -> str:
-    """A token with white space, control characters or stray bytes is quoted as in Python."""
-    return token if token.isprintable() and " " not in token else repr(token)
+    return "".join(f"{visible(token)}\t{prob:.6g}\n" for token, prob in best)
 
 
 @click.command()

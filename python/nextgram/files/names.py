@@ -19,6 +19,8 @@ Compression = Literal["gz", "bz2", "xz", "zst"]
 
 STANDARD_STREAM = "-"
 COMPRESSIONS: tuple[Compression, ...] = ("gz", "bz2", "xz", "zst")
+ARPA_SUFFIXES = (".arpa", ".lm")
+HUB_PREFIX = "hf:"  # before the name of a model on the Hugging Face hub
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 
 
@@ -34,6 +36,10 @@ def checked_path(path: object) -> str:
 def input_name(path: str) -> str:
     """What a message calls this input."""
     return "standard input" if path == STANDARD_STREAM else path
+
+
+def can_be_read_again(path: str) -> bool:
+    return path != STANDARD_STREAM and os.path.isfile(path)
 
 
 def compression_of(path: str) -> Compression | None:

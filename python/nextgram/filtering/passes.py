@@ -1,7 +1,6 @@
 """The two tasks of filtering: scoring records into a file, and writing those that are kept."""
 
 import json
-import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +11,7 @@ from operator import itemgetter
 from typing import IO, Any, NamedTuple
 
 from nextgram import _core
+from nextgram.files.names import can_be_read_again
 from nextgram.filtering.cutoffs import Cutoffs
 from nextgram.filtering.judges import Judge, Scores
 from nextgram.filtering.layout import EVERY_BUCKET, UNSCORED
@@ -106,7 +106,7 @@ def write_orders(job: Job, plan: Plan, cutoffs: Cutoffs, orders: list[Order]) ->
                 plan.judge.prepare([], job.threads)
             yield Step(partial(opening, number), 0, True)
             for index, source in enumerate(order.sources):
-                is_stream = not os.path.isfile(source.path)
+                is_stream = not can_be_read_again(source.path)
                 for batch, scores in _batches(plan, order, index, progress):
                     is_free = bool(scores) or plan.judge.prepare(batch.languages, job.threads)
                     # A pipe's writer that pauses may be waiting for what it has sent so far.

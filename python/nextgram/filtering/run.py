@@ -10,7 +10,12 @@ from typing import NamedTuple
 from nextgram import __version__
 from nextgram.errors import InputError
 from nextgram.files.leftovers import clear_leftovers
-from nextgram.files.names import STANDARD_STREAM, check_shared, file_errors, input_name
+from nextgram.files.names import (
+    can_be_read_again,
+    check_shared,
+    file_errors,
+    input_name,
+)
 from nextgram.files.reading import open_raw
 from nextgram.files.work_folder import WorkFolder, open_work_folder
 from nextgram.files.writing import open_output
@@ -92,7 +97,7 @@ class Runner:
 
     def _refuse_streams(self) -> None:
         for path in self._run.paths:
-            if path == STANDARD_STREAM or not os.path.isfile(path):
+            if not can_be_read_again(path):
                 need = "finding percentiles reads" if self._workers.is_local else "workers read"
                 raise InputError(
                     f"{input_name(path)} can be read only once, and {need} the inputs twice; save "

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nextgram.errors import FormatError, InputError, NextgramError
+from nextgram.files.names import HUB_PREFIX
 from nextgram.files.reading import open_raw
 from nextgram.files.writing import open_output
 from nextgram.mixing.model import MixedModel
@@ -53,7 +54,7 @@ def read_mix(
         if "members" in member:
             return gather(member["members"])
         source = member["path"]
-        is_hub_name = str(source).startswith("hf:")
+        is_hub_name = str(source).startswith(HUB_PREFIX)
         model = load_member(
             source if is_hub_name else os.path.normpath(os.path.join(folder, source)), tokenizer
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nextgram import _core
 from nextgram.errors import FormatError, InputError, InputTypeError, check_integer
-from nextgram.files.names import StrPath, checked_path, format_suffix
+from nextgram.files.names import ARPA_SUFFIXES, StrPath, checked_path, format_suffix
 from nextgram.files.writing import open_output
 from nextgram.jobs.job import running
 from nextgram.model.boundaries import Answer, Question
@@ -283,7 +283,7 @@ def check_neural(model: object, purpose: str) -> NeuralModel:
 
 
 def check_output_name(path: str) -> None:
-    if format_suffix(path) in (".arpa", ".lm"):
+    if format_suffix(path) in ARPA_SUFFIXES:
         raise InputError(f"{path}: ARPA cannot hold a neural model; name it .safetensors")
 
 

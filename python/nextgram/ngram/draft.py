@@ -5,7 +5,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 
 from nextgram import _core
 from nextgram.errors import InputError, check_integer, warn
-from nextgram.files.names import format_suffix
+from nextgram.files.names import ARPA_SUFFIXES, STANDARD_STREAM, format_suffix
 from nextgram.jobs.job import Job
 from nextgram.ngram import footprint
 from nextgram.ngram.smoothing import check_exportable
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def is_arpa(path: str) -> bool:
     """Whether a model saved under this name is written as ARPA."""
-    return format_suffix(path) in (".arpa", ".lm") or path == "-"
+    return format_suffix(path) in ARPA_SUFFIXES or path == STANDARD_STREAM
 
 
 def check_quantize(bits: int | None, path: str) -> int | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
 from nextgram.results.result import Columns, Report, columns_of
-from nextgram.results.tables import Table
+from nextgram.results.tables import Table, visible
 from nextgram.text.corpus import Text
 from nextgram.text.tokenizer import Tokenizer
 from nextgram.text.word_ids import BEGIN, UNKNOWN
@@ -55,7 +55,7 @@ class Explanation(Report):
         is_settled = False
         for step in self.steps:
             origin = self._origin(step) + "; not needed" * is_settled
-            rows.append((" ".join(map(_shown, step.ngram)), f"{step.prob:.6g}", origin))
+            rows.append((" ".join(map(visible, step.ngram)), f"{step.prob:.6g}", origin))
             is_settled |= step.stored or self.smoothing == "laplace"
         return Table(rows, ">><")
 
@@ -65,10 +65,6 @@ class Explanation(Report):
         if self.smoothing == "laplace":
             return "unseen: the share of each word that never followed this context"
         return f"unseen: a back-off of {10**step.log10_backoff:.6g} times the line below"
-
-
-def _shown(token: str) -> str:
-    return token if token.isprintable() and token and " " not in token else repr(token)
 
 
 def explain(

@@ -19,6 +19,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def visible(token: str) -> str:
+    """A token, quoted as in Python if it is empty or has white space or control characters."""
+    return token if token.isprintable() and token and " " not in token else repr(token)
+
+
 class Table:
     """Rows of cells, of which the first is the header, between a title and notes."""
 

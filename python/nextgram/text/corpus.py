@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Text: TypeAlias = str | bytes | Sequence[str] | Sequence[int]
 CorpusLike: TypeAlias = "StrPath | Corpus | Iterable[Text]"
 
+OPTIONS = ("field", "unit", "format", "encoding", "errors")
 _FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
 FORMAT_BY_SUFFIX = {".ndjson": "jsonl", ".json": "jsonl"} | {f".{f}": f for f in _FORMATS[1:]}
 _DEFAULT_FIELD = "text"
@@ -99,8 +100,7 @@ class Corpus:
 
     def options(self) -> dict[str, Any]:
         """The keyword arguments that read other files in the same way."""
-        names = "field", "unit", "format", "encoding", "errors"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in OPTIONS}
 
     def _check_whole(self, reader: str) -> None:
         """Whatever reads the files by their paths calls this first."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from nextgram.files.names import STANDARD_STREAM, check_shared
+from nextgram.files.names import can_be_read_again, check_shared
 from nextgram.jobs.progress import Progress
 from nextgram.jobs.tasks import Workers
 from nextgram.text.corpus import Corpus
@@ -35,7 +35,7 @@ def has_parts(corpus: object) -> TypeGuard[Corpus]:
         return False
     for path in corpus.paths:
         check_exists(path)
-    return all(path != STANDARD_STREAM and os.path.isfile(path) for path in corpus.paths)
+    return all(map(can_be_read_again, corpus.paths))
 
 
 def stored_size(corpus: Corpus) -> int:

@@ -1,13 +1,12 @@
 """Holding out part of a corpus."""
 
-import os
 import random
 from collections.abc import Iterator
 from typing import Any
 
 from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer
-from nextgram.files.names import STANDARD_STREAM
+from nextgram.files.names import can_be_read_again
 from nextgram.jobs.progress import Progress
 from nextgram.text.corpus import Corpus, CorpusLike, as_corpus, read_blocks
 from nextgram.text.lines import Block
@@ -26,7 +25,7 @@ def split(
     """
     seed = check_integer("seed", seed, 0)
     source = as_corpus(corpus)
-    if isinstance(source, Corpus) and all(map(_can_be_read_again, source.paths)):
+    if isinstance(source, Corpus) and all(map(can_be_read_again, source.paths)):
         count = sum(len(block.texts.filled()) for block in source.blocks(Progress()))
         sides = _draw(count, held_out, seed)
         return _Part(source, sides, 0), _Part(source, sides, 1)
@@ -35,10 +34,6 @@ def split(
     for text, side in zip(texts, _draw(len(texts), held_out, seed), strict=True):
         parts[side].append(text)
     return parts
-
-
-def _can_be_read_again(path: str) -> bool:
-    return path != STANDARD_STREAM and os.path.isfile(path)
 
 
 def _filled(block: Block) -> list[Any]:

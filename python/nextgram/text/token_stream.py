@@ -8,13 +8,12 @@ from nextgram import _core
 from nextgram.errors import InputError, InputTypeError, check_integer, warn
 from nextgram.files.names import StrPath, checked_path, input_name
 from nextgram.jobs.job import Job
-from nextgram.text.corpus import CorpusLike, paths_of
+from nextgram.text.corpus import OPTIONS, CorpusLike, paths_of
 from nextgram.text.long_texts import read_in_pieces
 from nextgram.text.tokenizer import TokenizerLike, as_tokenizer
 from nextgram.text.word_lists import read_word_list
 
 _LARGEST_COUNT = 2**63 - 1
-_OF_CORPUS = ("field", "unit", "format", "encoding", "errors")
 
 
 class TokenOptions(TypedDict, total=False):
@@ -51,7 +50,7 @@ class Tokenization:
     ) -> None:
         for name in unknown:
             remedy = f"; pass ng.Corpus(path, {name}=...) as the corpus"
-            raise InputTypeError(f"there is no option {name!r}{remedy * (name in _OF_CORPUS)}")
+            raise InputTypeError(f"there is no option {name!r}{remedy * (name in OPTIONS)}")
         self.tokenizer = as_tokenizer(tokenizer, lowercase, normalize)
         min_count = check_integer("min_count", min_count, 0, _LARGEST_COUNT)
         if max_vocab is not None:
