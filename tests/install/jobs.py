@@ -85,7 +85,7 @@ def parquet():
 
 def plots():
     command("compare", "model.ngm", "model.arpa.gz", "corpus.txt", "--html", "page.html")
-    assert "<svg" in Path("page.html").read_text(encoding="utf-8")
+    assert "data:image/" in Path("page.html").read_text(encoding="utf-8")
 
 
 def probes():
@@ -102,7 +102,7 @@ def probes():
 def sentencepiece():
     from sentencepiece import SentencePieceTrainer
 
-    SentencePieceTrainer.Train(input="corpus.txt", model_prefix="sp", vocab_size=25, minloglevel=2)
+    SentencePieceTrainer.Train(input="corpus.txt", model_prefix="sp", vocab_size=24, minloglevel=2)
     assert "▁the" in ng.train(TEXTS, tokenizer="sentencepiece:sp.model").vocab
 
 
