@@ -1,0 +1,96 @@
+"""Keep a file of each stored format and its answers: python tests/released/record.py VERSION."""
+
+import io
+import json
+import os
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+from questions import BY_SUFFIX, RECIPE, ask
+from sentencepiece import SentencePieceTrainer
+
+import nextgram as ng
+from nextgram.neural.architectures import ARCHITECTURES
+
+CORPUS = [
+    "The cat sat on the mat.",
+    "a dog sat on the cat",
+    "",
+    "the cat ate Zoë's fish, and a dog ate the rest",
+    "a dog ran to the café",
+    "The cat ran.",
+    # So many continuations of one context go into a hash table.
+    *(f"the the n{number}" for number in range(40)),
+]
+
+
+def subword_tokenizers(scratch):
+    trained = io.BytesIO()
+    SentencePieceTrainer.Train(
+        input="corpus.txt",
+        model_writer=trained,
+        vocab_size=40,
+        normalization_rule_name="identity",
+        minloglevel=2,
+    )
+    (scratch / "pieces.model").write_bytes(trained.getvalue())
+    merges = [["t", "h"], ["th", "e"], ["a", "t"]]
+    pieces = ["?", *sorted(set("".join(CORPUS))), *map("".join, merges)]
+    ids = {piece: id for id, piece in enumerate(pieces)}
+    model = {"type": "BPE", "vocab": ids, "merges": merges, "unk_token": "?"}
+    (scratch / "tokenizer.json").write_text(json.dumps({"version": "1.0", "model": model}))
+    return [f"sentencepiece:{scratch / 'pieces.model'}", f"hf:{scratch / 'tokenizer.json'}"]
+
+
+def write_ngram_files(scratch):
+    built_in = ["whitespace", "word", "normalized-word", "char", "byte"]
+    for tokenizer in built_in + subword_tokenizers(scratch):
+        ng.train("corpus.txt", 3, tokenizer=tokenizer).save(f"{tokenizer.split(':')[0]}.ngm")
+    ng.train("corpus.txt", 2, lowercase=True, normalize="NFKC").save("rewritten.ngm")
+    for smoothing in "laplace", "mle", "stupid-backoff":  # each has a back-off rule of its own
+        ng.train("corpus.txt", 3, smoothing=smoothing).save(f"{smoothing}.ngm")
+    model = ng.load("whitespace.ngm")
+    model.save("quantised.ngm", quantize=8)
+    model.save("model.arpa")
+    for name in "counts.ngc", "text.counts":
+        ng.count("corpus.txt", 3).save(name)
+    ng.mix([model, ng.load("laplace.ngm")], weights=[0.7, 0.3]).save("mix.json")
+    ng.filter(model, "corpus.txt", buckets=True, save_cutoffs="cutoffs.csv")
+
+
+def write_indexes():
+    records = Path("records.jsonl")
+    records.write_text("".join(json.dumps({"text": t, "size": len(t)}) + "\n" for t in CORPUS if t))
+    ng.Index.build(records, "words.ngi").add(["The cat came back"])
+    ng.Index.build("corpus.txt", "bytes.ngi", tokenizer="byte")
+    ng.Index.from_tokens(np.array([5, 70000, 9, 0, 5, 70000, 0, 1, 2]), "ids.ngi", separator=0)
+    records.unlink()
+
+
+def write_networks():
+    for name in ARCHITECTURES:
+        checkpoint = "run.ckpt" if name == "lstm" else None
+        network = ng.neural.train("corpus.txt", name, max_steps=5, checkpoint=checkpoint, **RECIPE)
+        network.save(f"{name}.safetensors")
+
+
+def main(version):
+    folder = Path(__file__).resolve().with_name(version)
+    folder.mkdir()
+    os.chdir(folder)
+    warnings.simplefilter("ignore", ng.NextgramWarning)
+    Path("corpus.txt").write_text("\n".join(CORPUS) + "\n", encoding="utf-8")
+    with tempfile.TemporaryDirectory() as scratch:
+        write_ngram_files(Path(scratch))
+    write_indexes()
+    write_networks()
+    files = [path for path in sorted(folder.iterdir()) if path.suffix in BY_SUFFIX]
+    lines = [json.dumps([path.name, ask(path)]) + "\n" for path in files]
+    Path("answers.jsonl").write_text("".join(lines))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
