@@ -4,18 +4,11 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
 import nextgram as ng
 from nextgram.cli import command
 
 PROGRAM = [sys.executable, "-m", "nextgram"]
-
-
-def run(*arguments, stdin=None, status=0):
-    result = CliRunner().invoke(command, list(map(str, arguments)), stdin, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
 
 
 @pytest.fixture
@@ -24,7 +17,7 @@ def text(ptb, tmp_path):
     return tmp_path / "text.txt"
 
 
-def test_train_from_a_file_or_a_pipe(text, model_path, tmp_path):
+def test_train_from_a_file_or_a_pipe(run, text, model_path, tmp_path):
     run("train", text, "--order", 3, "-o", tmp_path / "file.ngm")
     piped = [*PROGRAM, "train", "-", "--order", "3", "-o", tmp_path / "pipe.ngm"]
     subprocess.run(piped, input=gzip.compress(text.read_bytes()), check=True)
@@ -32,7 +25,7 @@ def test_train_from_a_file_or_a_pipe(text, model_path, tmp_path):
         assert (tmp_path / name).read_bytes() == model_path.read_bytes()
 
 
-def test_score_prints_a_line_for_each_line(lm, model_path):
+def test_score_prints_a_line_for_each_line(run, lm, model_path):
     lines = ["the company", "", "a\u2028b", "said"]
     expected = [lm.score(line, eos=False) for line in lines]
     plain = run("score", model_path, "--no-eos", stdin="\n".join(lines)).stdout
@@ -50,7 +43,7 @@ def test_score_ends_quietly_when_its_reader_leaves(model_path, text):
     assert process.returncode == 0
 
 
-def test_eval(lm, model_path, text):
+def test_eval(run, lm, model_path, text):
     expected = lm.evaluate(text)
     report = json.loads(run("eval", model_path, text, "--json").stdout)
     assert (report["perplexity"], report["tokens"]) == (expected.perplexity, expected.tokens)
@@ -64,7 +57,7 @@ def test_eval_starts_without_numpy(model_path, text):
     assert "numpy" not in imports
 
 
-def test_convert_info_and_verify(lm, model_path, tmp_path):
+def test_convert_info_and_verify(run, lm, model_path, tmp_path):
     arpa = run("convert", model_path, "-o", "-").stdout
     subprocess.run(
         [*PROGRAM, "convert", "-", "-o", "again.ngm"], input=arpa, text=True, cwd=tmp_path
@@ -81,7 +74,7 @@ def test_convert_info_and_verify(lm, model_path, tmp_path):
     assert "truncated" in run("verify", tmp_path / "cut.ngm", status=1).stderr
 
 
-def test_errors_are_one_line_and_leave_no_file(model_path, text, tmp_path):
+def test_errors_are_one_line_and_leave_no_file(run, model_path, text, tmp_path):
     output = tmp_path / "out.ngm"
     for arguments, message in [
         (["train", tmp_path / "absent", "-o", output], "No such file"),
@@ -97,12 +90,12 @@ def test_errors_are_one_line_and_leave_no_file(model_path, text, tmp_path):
     assert list(tmp_path.iterdir()) == [text]
 
 
-def test_demo_shows_longer_contexts_helping():
+def test_demo_shows_longer_contexts_helping(run):
     rows = [line.split() for line in run("demo").stdout.splitlines() if " ms " in line]
     perplexities = [float(row[-1]) for row in rows]
     assert perplexities[0] > perplexities[1] > perplexities[2] > perplexities[4] > 1
 
 
-def test_every_command_has_an_example():
+def test_every_command_has_an_example(run):
     for name in command.list_commands(None):
         assert f"  nextgram {name}" in run(name, "--help").stdout

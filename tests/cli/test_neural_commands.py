@@ -6,18 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
 import nextgram as ng
-from nextgram.cli import command
 
 SMALL = ["--dim", 16, "--threads", 1]
-
-
-def run(*arguments, status=0):
-    result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
 
 
 @pytest.fixture(autouse=True)
@@ -27,12 +19,12 @@ def in_a_folder_with_text(ptb, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def net():
+def net(run):
     run("neural", "train", "text.txt", "-o", "net", "--max-steps", 5, *SMALL)
     return ng.load("net")
 
 
-def test_training_gives_the_model_of_the_library(tmp_path):
+def test_training_gives_the_model_of_the_library(run, tmp_path):
     options = ["--arch", "conv", "--max-steps", 8, "--valid", "text.txt", "--tokenizer", "char"]
     outputs = ["-o", "net", "--log", "log", "--plot", "loss.svg", "--json"]
     report = json.loads(run("neural", "train", "text.txt", *options, *outputs, *SMALL).stdout)
@@ -60,14 +52,14 @@ def test_training_gives_the_model_of_the_library(tmp_path):
         (["-o", "net", "--dim", 0], "dim must be"),
     ],
 )
-def test_a_mistake_is_refused_before_training(tmp_path, options, message):
+def test_a_mistake_is_refused_before_training(run, tmp_path, options, message):
     result = run("neural", "train", "text.txt", "--max-steps", 10**9, *options, status=1)
     assert message in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["text.txt"]
 
 
 @pytest.mark.filterwarnings("ignore:.*diverged")
-def test_a_diverged_run_fails_and_spares_the_old_model(net, tmp_path):
+def test_a_diverged_run_fails_and_spares_the_old_model(run, net, tmp_path):
     result = run("neural", "train", "text.txt", "-o", "net", "--learning-rate", 1e9, status=1)
     assert "not written" in result.stderr
     assert (tmp_path / "net").read_bytes() == net.to_bytes()
@@ -92,7 +84,7 @@ def test_ctrl_c_saves_the_model():
     assert ng.load("net").score("the") < 0
 
 
-def test_other_commands_take_a_neural_model(net):
+def test_other_commands_take_a_neural_model(run, net):
     report = json.loads(run("eval", "net", "text.txt", "--json").stdout)
     assert report["perplexity"] == pytest.approx(net.evaluate("text.txt").perplexity)
     assert json.loads(run("info", "net", "--json").stdout)["parameters"] == net.parameters
@@ -101,7 +93,7 @@ def test_other_commands_take_a_neural_model(net):
     assert "needs an n-gram model" in run("convert", "net", "-o", "a.arpa", status=1).stderr
 
 
-def test_compare(net, model_path, lm, tmp_path):
+def test_compare(run, net, model_path, lm, tmp_path):
     arguments = ["compare", "net", f"trigram={model_path}", "text.txt"]
     expected = ng.compare({"net": net, "trigram": lm}, "text.txt")
     report = json.loads(run(*arguments, "--json").stdout)
