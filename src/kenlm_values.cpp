@@ -58,6 +58,10 @@ PyObject* copy(PyObject* self, PyObject*) {
   });
 }
 
+PyObject* describe_state(PyObject* self) {
+  return PyUnicode_FromFormat("<kenlm.State of %zu words>", size_t{as_state(self).size});
+}
+
 PyObject* refuse_pickling(PyObject* self, PyObject*) {
   return PyErr_Format(PyExc_TypeError, "cannot pickle '%s' object", Py_TYPE(self)->tp_name);
 }
@@ -156,6 +160,7 @@ void register_kenlm_values(py::module_& module) {
        {Py_tp_methods, state_methods},
        slot(Py_tp_new, PyType_GenericNew),
        slot(Py_tp_dealloc, deallocate_state),
+       slot(Py_tp_repr, describe_state),
        slot(Py_tp_richcompare, compare),
        slot(Py_tp_hash, hash)});
   state_type->tp_vectorcall = call_state_type;

@@ -24,6 +24,17 @@ def test_a_text_that_happens_to_name_a_file_is_kept(lm, text):
     assert lm.evaluate(iter([str(text), "the company", "said"])).texts == 3
 
 
+def test_a_path_in_place_of_a_text(lm, text):
+    with pytest.warns(ng.NextgramWarning, match="use evaluate"):
+        lm.perplexity(str(text))
+    assert lm.perplexity("no-such-file.txt") > 1
+
+
+def test_a_path_given_to_the_class(model_path):
+    with pytest.raises(ng.InputTypeError, match=r"ng\.load"):
+        ng.NgramModel(model_path)
+
+
 def test_a_text_in_place_of_a_path(lm):
     with pytest.raises(FileNotFoundError, match="pass it in a list"):
         lm.evaluate("the company said")
@@ -43,7 +54,7 @@ def test_a_tar_archive_is_not_a_corpus(format, text, tmp_path):
 
 
 def test_unknown_options_are_named(text):
-    with pytest.raises(ng.InputTypeError, match=r"no option 'n'$"):
+    with pytest.raises(ng.InputTypeError, match=r"no option 'n'; it is called order$"):
         ng.train(text, n=3)
     with pytest.raises(ng.InputTypeError, match=r"ng\.Corpus\(path, encoding="):
         ng.count(text, encoding="latin-1")

@@ -145,6 +145,7 @@ def test_a_notebook_shows_the_start_of_a_long_result(results):
 
 def test_large_objects_have_short_reprs(results):
     net = results["net"]
+    assert repr(ng.kenlm.State()) == "<kenlm.State of 0 words>"
     assert repr(net.history).startswith("<History: 3 steps")
     assert repr(ng.attention_map(net, "a cat")) == "<AttentionMap: 1 layers, 2 heads, 3 tokens>"
 

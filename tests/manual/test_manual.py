@@ -119,4 +119,6 @@ def test_the_reference_has_every_export():
 
 def test_every_command_has_an_example(run):
     for name, _ in commands_page.commands():
-        assert name in run(*name.split()[1:], "--help").output.partition("Example:")[2]
+        shown = run(*name.split()[1:], "--help").output
+        assert name in shown.partition("Example:")[2]
+        assert "...\n" not in shown.partition("Commands:")[2], "a summary is cut short"

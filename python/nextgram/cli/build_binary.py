@@ -62,7 +62,7 @@ def build_binary(
     rest_models: str | None,
     threads: int | None,
 ) -> None:
-    """Turn an ARPA file into a binary as KenLM's build_binary does.
+    """Turn ARPA into a binary as KenLM's build_binary does.
 
     The output is a probing file that KenLM loads or, if its name ends in .ngm, nextgram's own
     format, which is smaller and faster. Without an output, the sizes of KenLM's kinds are printed.

@@ -121,7 +121,7 @@ def filter_records(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Add each record's perplexity, and keep those within the limits.
+    """Add records' perplexities, and keep those within limits.
 
     FILES are text, JSON Lines or Parquet. Records keep their order and their other fields. A
     summary follows, on standard error if the records go to standard output.

@@ -232,7 +232,7 @@ def search(
 )
 @overlap_options
 def overlap(path: str, corpus: "Corpus", html: str | None, as_json: bool, **options: Any) -> None:
-    """Check the texts of FILES, or of standard input, for contamination.
+    """Check FILES, or standard input, for contamination.
 
     \b
     Example:

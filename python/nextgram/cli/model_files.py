@@ -40,7 +40,9 @@ def convert(
     threads: int | None,
     resources: "Resources",
 ) -> None:
-    """Convert between ARPA and .ngm, or from a KenLM trie, or quantise.
+    """Convert a model to another format, or quantise it.
+
+    It reads ARPA, .ngm and KenLM's tries.
 
     \b
     Example:

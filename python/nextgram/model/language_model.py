@@ -1,17 +1,19 @@
 """The interface that every engine shares."""
 
+import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from nextgram import _core
 from nextgram.errors import warn
+from nextgram.files.names import COMPRESSIONS
 from nextgram.jobs.job import running
 from nextgram.model.evaluation import Evaluation, perplexity_of
 from nextgram.model.generation import Generating
 from nextgram.model.prediction import Predicting
 from nextgram.model.token_scores import TokenScores
-from nextgram.text.corpus import CorpusLike, Text, read_blocks
+from nextgram.text.corpus import FORMAT_BY_SUFFIX, CorpusLike, Text, read_blocks
 from nextgram.text.token_stream import empty_corpus_error
 from nextgram.text.tokenizer import Tokenizer
 
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 
     from nextgram.model.boundaries import Answer, Question
     from nextgram.model.word_scores import WordScores
+
+_CORPUS_SUFFIXES = (".txt", *FORMAT_BY_SUFFIX, *(f".{kind}" for kind in COMPRESSIONS))
 
 # An engine written in Python maps (ids, offsets) to (log10_probs, ngram_lengths or None), both
 # aligned with the ids. Sequence i is ids[offsets[i]:offsets[i + 1]]. Its first id is context only,
@@ -128,6 +132,8 @@ class LanguageModel(Predicting, Generating):
     def perplexity(self, text: Text) -> float:
         """The perplexity of one text, with its `</s>`. For a corpus, use `evaluate`."""
         self._check_perplexity()
+        if isinstance(text, str) and text.endswith(_CORPUS_SUFFIXES) and os.path.isfile(text):
+            warn(f"this scores the name {text!r} as a text; for the file's content, use evaluate")
         scores: TokenScores = self.score_tokens(text)
         return perplexity_of(scores.total, len(scores))
 

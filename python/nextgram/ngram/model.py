@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 from nextgram import _core
-from nextgram.errors import FormatError, InputError
+from nextgram.errors import FormatError, InputError, InputTypeError
 from nextgram.files.names import StrPath, checked_path, naming_file
 from nextgram.files.reading import open_raw
 from nextgram.files.writing import open_output
@@ -42,6 +42,8 @@ class NgramModel(LanguageModel):
     """An n-gram model of fixed order, from `train` or `load`. Immutable and thread-safe."""
 
     def __init__(self, file: _core.ModelFile, path: str | None = None) -> None:
+        if not isinstance(file, _core.ModelFile):
+            raise InputTypeError("use ng.train or ng.load to get a model")
         try:
             smoothing = json.loads(file.about)["smoothing"]
         except (ValueError, KeyError, TypeError) as error:

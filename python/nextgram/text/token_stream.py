@@ -50,7 +50,8 @@ class Tokenization:
     ) -> None:
         for name in unknown:
             remedy = f"; pass ng.Corpus(path, {name}=...) as the corpus"
-            raise InputTypeError(f"there is no option {name!r}{remedy * (name in OPTIONS)}")
+            remedy = remedy if name in OPTIONS else "; it is called order" * (name == "n")
+            raise InputTypeError(f"there is no option {name!r}{remedy}")
         self.tokenizer = as_tokenizer(tokenizer, lowercase, normalize)
         min_count = check_integer("min_count", min_count, 0, _LARGEST_COUNT)
         if max_vocab is not None:
