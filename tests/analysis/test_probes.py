@@ -129,7 +129,7 @@ def test_fine_tuning_trains_a_copy(toy_net, toy_texts, arch):
     texts = ["the red cat sees a red dog", ["the", "cat", "sees", "a", "dog"]]
     assert tuning.classifier.predict(texts) == ["True", "False"]
     assert json.loads(json.dumps(result.to_dict()))["fine_tuning"]["accuracy"] == tuning.accuracy
-    assert "from random weights" in str(result)
+    assert "from random weights" in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize(("documents", "shared"), [(2, True), (20, False)])

@@ -122,6 +122,6 @@ def test_a_full_disk_is_named_and_leaves_nothing(tmp_path, unit):
         "temp_dir='temp')",
         tmp_path,
     )
-    place = {"line": "ix/00000.shard", "file": "temporary files in temp"}[unit]
+    place = {"line": "ix/00000.shard", "file": f"temporary files in {tmp_path}/temp"}[unit]
     assert f"FileError: cannot write {place}: File too large" in done.stderr.splitlines()[-1]
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["input", "temp"]
