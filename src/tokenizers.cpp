@@ -30,7 +30,7 @@ py::list bytes_list(std::span<const std::string_view> strings) {
   return list;
 }
 
-// See text/rewriting.py.
+// See text/unicode.py.
 class PythonRewriter final : public Rewriter {
  public:
   explicit PythonRewriter(py::object rewriter) : rewriter_{std::move(rewriter)} {}
@@ -53,6 +53,16 @@ class PythonRewriter final : public Rewriter {
   }
 
  private:
+  Rule work_out_rule(char32_t code) const override {
+    const py::gil_scoped_acquire gil;
+    const auto [bytes, needs_context, opens, ends, joins, changes] =
+        rewriter_.object.attr("rule")(uint32_t{code})
+            .cast<std::tuple<std::string, bool, bool, bool, bool, bool>>();
+    return Rule(bytes, needs_context * Rule::kNeedsContext | opens * Rule::kOpensWithMark |
+                           ends * Rule::kEndsWithMark | joins * Rule::kJoinsPrevious |
+                           changes * Rule::kChanges);
+  }
+
   Held rewriter_;
 };
 

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import re
 import unicodedata
@@ -108,6 +109,30 @@ def test_rewriting_agrees_with_python(text, lowercase, form):
     words = ng.Tokenizer(**options)
     for token, (start, end) in zip(words.split(text), words.spans(text), strict=True):
         assert token.casefold() in rewrite(text[start:end]).casefold()
+
+
+# Letters, marks and jamo that compose, change places, vanish or depend on their neighbours.
+INTERACTING = (
+    "aE '<\xb4\xadéİßΣΑᾳйЖ𝚺ﬁｶﾞか中\u3099\u0301\u0316\u0323\u0338\u0344\u0345\u05b0\u0651\u200d"
+    "क\u093c\u094d\u09c7\u09be\u0e38\u0e48\u0f71\u0f73가각\u1100\u1161\u11a8ㅏ\U0002f800\udcff"
+)
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+@pytest.mark.parametrize("form", ["NFC", "NFKC", "NFD", "NFKD", None])
+def test_rewriting_agrees_with_python_where_characters_interact(lowercase, form):
+    text = " ".join(map("".join, itertools.product(INTERACTING, repeat=3)))
+    expected = unicodedata.normalize(form, text) if form else text
+    expected = expected.lower() if lowercase else expected
+    expected = unicodedata.normalize(form, expected) if form else expected
+    tokens = ng.Tokenizer(lowercase=lowercase, normalize=form).split(text)
+    assert tokens == ng.Tokenizer().split(expected)
+
+
+def test_marks_that_change_places_do_not_shift_the_spans_of_later_words():
+    tokenizer = ng.Tokenizer("normalized-word")
+    for run in map("".join, itertools.product("\uff76\uff9e\u0345\u0301\u200d", repeat=4)):
+        assert tokenizer.spans(f"{run} e\u0301")[-1] == (5, 7)
 
 
 @given(texts)

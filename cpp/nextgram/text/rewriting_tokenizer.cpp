@@ -1,29 +1,92 @@
 #include "nextgram/text/rewriting_tokenizer.h"
 
 #include "nextgram/base/simd.h"
+#include "nextgram/text/utf8.h"
 #include "nextgram/text/white_space_tokenizer.h"
 
 namespace nextgram {
 namespace {
 
-// The runs without white space that hold a byte which the rewriter must see. `text` is padded, and
-// ends with white space.
-std::vector<TextSpan> find_hard_runs(std::string_view text, bool with_apostrophes) {
-  std::vector<TextSpan> runs;
-  simd::vectorised([&](auto isa) {
-    for (size_t at = 0; at < text.size();) {
-      uint64_t hard = isa.bytes_between(&text[at], 0x80, 0xFF);
-      if (with_apostrophes) hard |= isa.bytes_between(&text[at], '\'', '\'');
-      at += std::countr_zero(hard);
-      if (!hard || at >= text.size()) continue;
-      size_t begin = at;
-      while (begin > 0 && !is_white_space(text[begin - 1])) --begin;
-      while (!is_white_space(text[at])) ++at;
-      runs.push_back({begin, at});
+using Rule = Rewriter::Rule;
+
+constexpr size_t kBlock = 64;
+
+// Padded text with its ASCII in the right case, and the rules for the rest.
+class RuledText {
+ public:
+  RuledText(std::string_view text, const Rewriter& rewriter, bool changes_apostrophes)
+      : text_(text), rewriter_(rewriter), changes_apostrophes_(changes_apostrophes) {}
+
+  // The runs without white space that rules do not settle. The text ends with white space.
+  std::vector<TextSpan> hard_runs() const {
+    std::vector<TextSpan> runs;
+    size_t after_mark = SIZE_MAX;
+    const unsigned traits =
+        Rule::kNeedsContext | Rule::kOpensWithMark | Rule::kEndsWithMark | Rule::kChanges;
+    for_each_with(traits, {0, text_.size()}, [&](TextSpan place, Rule rule) {
+      const bool follows_mark = place.begin == after_mark;
+      if (rule.has(Rule::kEndsWithMark) || (follows_mark && rule.size() == 0))
+        after_mark = place.end;
+      if (!rule.has(Rule::kNeedsContext | follows_mark * Rule::kOpensWithMark)) return;
+      if (!runs.empty() && place.begin < runs.back().end) return;
+      while (place.begin > 0 && !is_white_space(text_[place.begin - 1])) --place.begin;
+      while (!is_white_space(text_[place.end])) ++place.end;
+      runs.push_back(place);
+    });
+    return runs;
+  }
+
+  // Appends a stretch that holds no hard run, rewritten.
+  void rewrite(TextSpan stretch, Buffer<char>& out) const {
+    size_t done = stretch.begin;
+    for_each_with(Rule::kChanges, stretch, [&](TextSpan place, Rule rule) {
+      out.append(text_.substr(done, place.begin - done));
+      rule.write(out.extend(sizeof rule));
+      out.resize(out.size() - sizeof rule + rule.size());
+      done = place.end;
+    });
+    out.append(text_.substr(done, stretch.end - done));
+  }
+
+  // Appends the origin of each byte that `rewrite` gives, counted from `start`.
+  void add_origins(TextSpan stretch, size_t start, Buffer<TextSpan>& origins) const {
+    for (size_t at = stretch.begin; at < stretch.end;) {
+      const size_t begin = at;
+      size_t bytes = 0;
+      do {
+        const Character character = first_character(text_.substr(at));
+        const Rule rule = rewriter_.rule(character.code);
+        if (at > begin && !rule.has(Rule::kJoinsPrevious)) break;
+        bytes += rule.size();
+        at += character.size;
+      } while (at < stretch.end && !is_white_space(text_[begin]));
+      std::fill_n(origins.extend(bytes), bytes, TextSpan{begin - start, at - start});
     }
-  });
-  return runs;
-}
+  }
+
+ private:
+  // Calls visit(place, rule) on the characters that have any of the traits. No stray byte has one.
+  template <class Visit>
+  void for_each_with(unsigned traits, TextSpan stretch, const Visit& visit) const {
+    simd::vectorised([&, text = text_](auto isa) {
+      for (size_t block = stretch.begin; block < stretch.end; block += kBlock) {
+        uint64_t starts = isa.bytes_between(&text[block], 0xC0, 0xFF);
+        if (changes_apostrophes_) starts |= isa.bytes_between(&text[block], '\'', '\'');
+        if (stretch.end - block < kBlock) starts &= low_mask(stretch.end - block);
+        for (; starts; starts &= starts - 1) {
+          const size_t at = block + std::countr_zero(starts);
+          const Character character = first_character({&text[at], text.size() - at});
+          const Rule rule = rewriter_.rule(character.code);
+          if (rule.has(traits)) visit(TextSpan{at, at + character.size}, rule);
+        }
+      }
+    });
+  }
+
+  std::string_view text_;
+  const Rewriter& rewriter_;
+  bool changes_apostrophes_;
+};
 
 void lower_ascii(std::span<char> text) {
   for (char& byte : text) byte += static_cast<uint8_t>(byte - 'A') < 26 ? 'a' - 'A' : 0;
@@ -36,10 +99,11 @@ struct Rewritten {
   Buffer<TextSpan> origins;  // on request: for each byte, its place in the text that it came from
 };
 
-// `joined` has the texts, each followed by \n, and `runs` lie in it.
-Rewritten replace_runs(std::span<const std::string_view> texts, std::string_view joined,
-                       std::span<const TextSpan> runs, const Rewriter& rewriter,
-                       bool with_origins) {
+// `joined` has the texts, each followed by \n.
+Rewritten rewrite(std::span<const std::string_view> texts, std::string_view joined,
+                  const Rewriter& rewriter, bool changes_apostrophes, bool with_origins) {
+  const RuledText ruled(joined, rewriter, changes_apostrophes);
+  const std::vector<TextSpan> runs = ruled.hard_runs();
   std::string hard;
   for (const auto [begin, end] : runs) hard.append(joined, begin, end - begin) += '\n';
   const std::string changed = runs.empty() ? "" : rewriter.rewrite(hard);
@@ -47,11 +111,11 @@ Rewritten replace_runs(std::span<const std::string_view> texts, std::string_view
   if (with_origins && !runs.empty()) origins = rewriter.origins(hard);
 
   Rewritten out;
-  out.bytes.reserve(joined.size() + changed.size());
+  out.bytes.reserve(joined.size() + changed.size() + sizeof(Rule));
   size_t start = 0, at = 0, hard_at = 0, changed_at = 0;
   const auto copy_until = [&](size_t end) {
-    out.bytes.append(joined.substr(at, end - at));
-    for (; with_origins && at < end; ++at) out.origins.push_back({at - start, at - start + 1});
+    ruled.rewrite({at, end}, out.bytes);
+    if (with_origins) ruled.add_origins({at, end}, start, out.origins);
     at = end;
   };
   auto run = runs.begin();
@@ -87,8 +151,8 @@ void RewritingTokenizer::split(std::span<const std::string_view> texts, bool wit
   }
   if (ascii_.lowers) lower_ascii(copy);
   const std::string_view joined(copy.data(), copy.size());
-  const Rewritten rewritten = replace_runs(
-      texts, joined, find_hard_runs(joined, ascii_.changes_apostrophes), *rewriter_, with_spans);
+  const Rewritten rewritten =
+      rewrite(texts, joined, *rewriter_, ascii_.changes_apostrophes, with_spans);
 
   std::vector<std::string_view> views;
   for (size_t begin = 0; const size_t end : rewritten.ends) {

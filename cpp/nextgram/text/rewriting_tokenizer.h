@@ -1,22 +1,11 @@
 #pragma once
 
-#include "nextgram/text/tokenizer.h"
+#include "nextgram/text/rewriter.h"
 
 namespace nextgram {
 
-// A change to text, such as lower-casing, that never looks across ASCII white space. Thread-safe.
-class Rewriter {
- public:
-  virtual ~Rewriter() = default;
-
-  // Rewrites runs of text, each followed by \n. The result has as many \n.
-  virtual std::string rewrite(std::string_view runs) const = 0;
-  // For each byte of rewrite(runs), the bytes of `runs` that it came from.
-  virtual std::vector<TextSpan> origins(std::string_view runs) const = 0;
-};
-
 // Rewrites texts before another tokenizer splits them. Spans and sizes are those of the original.
-// ASCII is dealt with here; only the words that hold anything else go to the rewriter.
+// Only the words that the rewriter's rules do not settle go to it whole.
 class RewritingTokenizer final : public Tokenizer {
  public:
   // What the rewriter does to ASCII.

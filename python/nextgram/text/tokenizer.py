@@ -63,9 +63,9 @@ class Tokenizer:
         content, collapses_space = b"", kind not in ("char", "byte")
         subwords = None
         if kind in _WORD_KINDS:
-            from nextgram.text.unicode import character_classes
+            from nextgram.text.unicode import compressed_classes
 
-            content = zlib.compress(character_classes())
+            content = compressed_classes()
         elif source:
             from nextgram.text.subwords import LIBRARIES
 

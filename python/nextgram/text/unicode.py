@@ -3,8 +3,9 @@
 import functools
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 NormalForm = Literal["NFC", "NFKC", "NFD", "NFKD"]
 
@@ -19,6 +20,8 @@ _IDEOGRAPHS = [
     (0xFF66, 0xFF9D),
 ]
 _SKIN_TONES = range(0x1F3FB, 0x1F400)
+_HANGUL_VOWELS_AND_FINALS = range(0x1161, 0x11C3)
+_CAPITAL_SIGMA = "\u03a3"  # its lower case depends on whether it ends a word
 _OTHER_SPACES = "\t\n\v\f\r\x85\u200b\ufeff"
 
 # Accents of the Latin, Greek and Cyrillic scripts, the vowel points of Hebrew and Arabic, invisible
@@ -32,6 +35,10 @@ _IGNORED = (
 
 
 @functools.cache
+def compressed_classes() -> bytes:
+    return zlib.compress(character_classes())
+
+
 def character_classes() -> bytes:
     """One letter for each code point, as cpp/nextgram/text/word_tokenizer.h defines them."""
     names = {
@@ -68,6 +75,27 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
+@functools.cache
+def _composing() -> frozenset[str]:
+    """The characters that a normal form may merge into the one before them."""
+    pairs = map(
+        str.split, filter(None, map(unicodedata.decomposition, map(chr, range(2 * _PLANE))))
+    )
+    seconds = [int(pair[1], 16) for pair in pairs if len(pair) == 2 and pair[0][0] != "<"]
+    return frozenset(map(chr, [*seconds, *_HANGUL_VOWELS_AND_FINALS]))
+
+
+class Rule(NamedTuple):
+    """What becomes of one character, as cpp/nextgram/text/rewriter.h defines it."""
+
+    result: bytes
+    needs_context: bool
+    opens_with_mark: bool
+    ends_with_mark: bool
+    joins_previous: bool
+    changes: bool
+
+
 class Rewriter:
     """Normalises and lower-cases the words that are not ASCII, for the engine."""
 
@@ -79,9 +107,36 @@ class Rewriter:
     def rewrite(self, runs: bytes) -> bytes:
         return self._rewrite(decoded(runs))
 
+    def rule(self, code: int) -> Rule:
+        character = chr(code)
+        result = self._rewrite(character)
+        joins = not result or unicodedata.combining(decoded(result)[0]) > 0
+        changes = result != encoded(character)
+        if not self._form and not self._folds:
+            return Rule(result, character == _CAPITAL_SIGMA, False, False, joins, changes)
+        form: NormalForm = "NFD" if self._form in ("NFC", "NFD") else "NFKD"
+        stages = [
+            unicodedata.normalize(form, text) for text in (character, decoded(result)) if text
+        ]
+        opening_marks = [stage for stage in stages if unicodedata.combining(stage[0])]
+        needs_context = (
+            (self._lowercase and _CAPITAL_SIGMA in stages[0])
+            or any(len(stage) > 1 for stage in opening_marks)
+            or any(not stage[0].isascii() and stage[0] in _composing() for stage in stages)
+        )
+        ends_with_mark = any(unicodedata.combining(stage[-1]) for stage in stages)
+        return Rule(result, needs_context, bool(opening_marks), ends_with_mark, joins, changes)
+
     def sizes(self, runs: bytes) -> list[tuple[int, int]]:
         """The bytes before and after, for each of the smallest parts that change on their own."""
-        return [(len(encoded(part)), len(self._rewrite(part))) for part in self._parts(runs)]
+        sizes = []
+        for run in decoded(runs).split("\n")[:-1]:
+            parts = [(len(encoded(part)), len(self._rewrite(part))) for part in self._parts(run)]
+            # Marks that change places can act across parts, which would shift all that follows.
+            whole = len(self._rewrite(run))
+            adds_up = sum(after for _, after in parts) == whole
+            sizes += [*(parts if adds_up else [(len(encoded(run)), whole)]), (1, 1)]
+        return sizes
 
     def _rewrite(self, text: str) -> bytes:
         if self._folds:
@@ -92,11 +147,10 @@ class Rewriter:
             text = unicodedata.normalize(self._form, text.lower()) if self._form else text.lower()
         return encoded(text)
 
-    def _parts(self, runs: bytes) -> Iterator[str]:
-        text = decoded(runs)
+    def _parts(self, text: str) -> Iterator[str]:
         start = 0
         for at in range(1, len(text)):
-            if text[at - 1] == "\n" or not self._continues(text[max(start, at - 8) : at], text[at]):
+            if not self._continues(text[max(start, at - 8) : at], text[at]):
                 yield text[start:at]
                 start = at
         yield text[start:]
