@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "fast_method.h"
+#include "nextgram/model/word_sums.h"
 
 namespace nextgram::glue {
 namespace {
@@ -66,22 +67,51 @@ py::object tokens(TokenScores& self) {
   return tokens;
 }
 
+// The (start, end) of `count` parts of a text, given in bytes by span_of(i), in characters.
+template <class SpanOf>
+py::object offsets_in(py::handle text, size_t count, const SpanOf& span_of) {
+  py::array_t<int64_t> array({count, size_t{2}});
+  const std::span<int64_t> offsets(array.mutable_data(), 2 * count);
+  for (size_t i = 0; i < count; ++i) {
+    const TextSpan span = span_of(i);
+    offsets[2 * i] = span.begin;
+    offsets[2 * i + 1] = span.end;
+  }
+  count_characters(text, offsets);
+  return array;
+}
+
 py::object offsets(TokenScores& self) {
   if (!self.scorer) {
     return py::module_::import("copy").attr("copy")(py::handle(self.text)[py::int_(1)]);
   }
-  if (!is_string(self.text)) return py::none();
-  py::array_t<int64_t> array({self.size(), size_t{2}});
-  const std::span<int64_t> offsets(array.mutable_data(), 2 * self.size());
+  py::object result = py::none();
+  if (!is_string(self.text)) return result;
   with_encoded(self, [&](const Text& text, const EncodedText& encoded) {
-    std::ranges::fill(offsets, std::get<std::string_view>(text).size());
-    for (size_t i = 0; i < std::min(self.size(), encoded.spans.size()); ++i) {
-      offsets[2 * i] = encoded.spans[i].begin;
-      offsets[2 * i + 1] = encoded.spans[i].end;
-    }
+    const size_t end = std::get<std::string_view>(text).size();
+    result = offsets_in(self.text, self.size(), [&](size_t i) {
+      return i < encoded.spans.size() ? encoded.spans[i] : TextSpan{end, end};
+    });
   });
-  count_characters(self.text, offsets);
-  return array;
+  return result;
+}
+
+py::object by_word(TokenScores& self) {
+  py::object result = py::none();
+  if (!self.scorer || !is_string(self.text)) return result;
+  with_encoded(self, [&](const Text& text, const EncodedText& encoded) {
+    const auto all = sum_by_word(std::get<std::string_view>(text), encoded.spans,
+                                 {self.ids(), self.log10_probs(), self.lengths()});
+    const std::span sums(all);
+    py::list words(sums.size());
+    for (size_t i = 0; i < sums.size(); ++i) words[i] = to_str(sums[i].word);
+    result = py::make_tuple(
+        words, offsets_in(self.text, sums.size(), [&](size_t i) { return sums[i].span; }),
+        new_array<double>(sums, &WordSum::log10_prob), new_array<bool>(sums, &WordSum::has_unknown),
+        new_array<int32_t>(sums, &WordSum::ngram_length),
+        new_array<int64_t>(sums, &WordSum::tokens));
+  });
+  return result;
 }
 
 py::object ids(TokenScores& self) { return new_array<WordId>(self.ids()); }
@@ -118,6 +148,8 @@ PyGetSetDef attributes[] = {
     {"ngram_lengths", get<ngram_lengths>, nullptr, "The length of each matched n-gram.", nullptr},
     {"oov", get<oov>, nullptr, "Whether each token was scored as <unk>.", nullptr},
     {"total", get<total>, nullptr, "The text's log10 probability.", nullptr},
+    {"_by_word", get<by_word>, nullptr, "The fields of a str's WordScores; otherwise None.",
+     nullptr},
     {}};
 
 void deallocate(PyObject* object) {

@@ -1,6 +1,6 @@
 """`nextgram score` and `nextgram eval`."""
 
-import json
+import math
 import sys
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,6 @@ import click
 from nextgram.cli.options import (
     corpus_argument,
     json_option,
-    json_value,
     model_argument,
     print_record,
     threads_option,
@@ -67,7 +66,8 @@ def score(
                 lm._check_sample(block.texts, job)
             scores = lm._score_list(block.texts, bos, eos, job)
             if as_json:
-                lines = "".join(json.dumps({"log10_prob": json_value(s)}) + "\n" for s in scores)
+                values = tuple(score if math.isfinite(score) else "null" for score in scores)
+                lines = '{"log10_prob": %s}\n' * len(scores) % values
             else:
                 lines = "%.6f\n" * len(scores) % tuple(scores)
             if sys.stdout.isatty():

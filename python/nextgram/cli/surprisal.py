@@ -1,7 +1,8 @@
 """`nextgram surprisal`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 _ADDED_COLUMNS = ("text_number", "position", "word", "surprisal", "oov")
 _BATCH = 1024
 # No-break and typographic spaces come along unseen when stimuli are pasted.
-_PLAIN_SPACES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F], " ")
+_SPACE = "[ \xa0\u2000-\u200a\u202f]"
+_ODD_SPACES = re.compile(f"{_SPACE}(?:{_SPACE}+|(?<! ))")
 
 
 @click.command()
@@ -73,7 +75,7 @@ def surprisal(
     from nextgram.files.writing import open_output
     from nextgram.jobs.job import running
     from nextgram.loading import load
-    from nextgram.text.table_writer import write_rows
+    from nextgram.text.table_writer import Rows, write_rows
 
     lm = load(model, tokenizer=tokenizer, verify=verify, threads=threads)
     if lm._no_next_token:
@@ -87,9 +89,9 @@ def surprisal(
             raise empty_corpus_error(corpus)
         lm._check_sample(_core.Texts.of([text for text, _ in items[:_BATCH]]), job)
         kept = list(dict.fromkeys(name for _, fields in items for name in fields))
-        added = [_unused(name, kept) for name in _ADDED_COLUMNS]
+        number_name, *added = [_unused(name, kept) for name in _ADDED_COLUMNS]
 
-        def rows() -> Iterator[dict[str, Any]]:
+        def rows() -> Iterator[Rows]:
             for start in range(0, len(items), _BATCH):
                 batch = items[start : start + _BATCH]
                 scores = lm.score_words_batch(
@@ -99,18 +101,19 @@ def surprisal(
                     threads,
                     boundary_correction=boundary_correction,
                 )
-                for number, ((_, fields), words) in enumerate(zip(batch, scores, strict=True)):
-                    for values in _values(start + number + 1, words):
-                        yield fields | dict(zip(added, values, strict=True))
+                for number, ((_, fields), words) in enumerate(
+                    zip(batch, scores, strict=True), start + 1
+                ):
+                    yield Rows(fields | {number_name: number}, _columns(words))
                 job.progress("scoring", start + len(batch), len(items), " texts")
 
-        write_rows(file, output, kept + added, rows(), as_json)
+        write_rows(file, output, [*kept, number_name], added, rows(), as_json)
 
 
 def _items(block: "Block") -> Iterator[tuple[Any, dict[str, Any]]]:
     """Each text as it looks in its cell, and the fields to keep."""
     texts = [
-        re.sub(" +", " ", text.translate(_PLAIN_SPACES)).strip() if isinstance(text, str) else text
+        _ODD_SPACES.sub(" ", text).strip() if isinstance(text, str) else text
         for text in block.texts.tolist()
     ]
     if block.records is None:
@@ -124,7 +127,6 @@ def _unused(name: str, taken: list[str]) -> str:
     return name
 
 
-def _values(number: int, scores: "WordScores") -> Iterator[tuple[object, ...]]:
-    words = zip(scores.words, scores.surprisal.tolist(), scores.oov.tolist(), strict=True)
-    for position, (word, bits, is_unknown) in enumerate(words, 1):
-        yield number, position, word, round(bits, 6), int(is_unknown)
+def _columns(scores: "WordScores") -> list[Sequence[Any]]:
+    bits = list(map(round, scores.surprisal.tolist(), repeat(6)))
+    return [range(1, len(bits) + 1), scores.words, bits, scores.oov.tobytes()]

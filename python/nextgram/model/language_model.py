@@ -101,11 +101,8 @@ class LanguageModel(Predicting, Generating):
         """A list of each text's `score_words`."""
         from nextgram.model.word_scores import WordScores
 
-        _core.check_iterable_of_texts(texts)
-        kept = texts if isinstance(texts, _core.Encoded) else list(texts)
         scorer = self._corrected() if boundary_correction else self
-        scores = scorer.score_tokens_batch(kept, bos, eos, threads)
-        return [WordScores.of(kept[index], tokens) for index, tokens in enumerate(scores)]
+        return list(map(WordScores.of, scorer.score_tokens_batch(texts, bos, eos, threads)))
 
     def _corrected(self) -> "LanguageModel":
         """This model with the word-boundary correction in its token scores, if it needs that."""

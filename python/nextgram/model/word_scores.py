@@ -8,9 +8,6 @@ from numpy.typing import NDArray
 
 from nextgram import _core
 from nextgram.results.result import Columns, Result, span_columns
-from nextgram.text.word_ids import END
-
-_WORDS = _core.WhiteSpaceTokenizer()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,30 +33,12 @@ class WordScores(Result):
     token_counts: NDArray[np.int64]
 
     @classmethod
-    def of(cls, text: object, scores: _core.TokenScores) -> "WordScores":
+    def of(cls, scores: _core.TokenScores) -> "WordScores":
         """Sum the scores of a text's tokens. In a text of tokens or ids, each is a word."""
-        spans = scores.offsets
-        if spans is None or not isinstance(text, str | bytes):
-            ones = np.ones(len(scores), np.int64)
-            return cls(
-                scores.tokens, None, scores.log10_probs, scores.oov, scores.ngram_lengths, ones
-            )
-        has_end = len(scores) > 0 and scores.ids[-1] == END
-        words, offsets = _words_of(text, has_end, len(scores) > 0)
-        count = len(words)
-        owners = np.minimum(offsets[:, 1].searchsorted(spans[:, 0], side="right"), count - 1)
-        if has_end:
-            owners[-1] = count - 1
-        lengths = np.zeros(count, np.int32)
-        lengths[owners[::-1]] = scores.ngram_lengths[::-1]
-        return cls(
-            words,
-            offsets,
-            np.bincount(owners, scores.log10_probs, count).astype(np.float64, copy=False),
-            np.bincount(owners, scores.oov, count) > 0,
-            lengths,
-            np.bincount(owners, minlength=count),
-        )
+        if fields := scores._by_word:
+            return cls(*fields)
+        ones = np.ones(len(scores), np.int64)
+        return cls(scores.tokens, None, scores.log10_probs, scores.oov, scores.ngram_lengths, ones)
 
     @property
     def tokens(self) -> list[str]:
@@ -92,17 +71,3 @@ class WordScores(Result):
 
     def __repr__(self) -> str:
         return f"<WordScores of {len(self)} words, log10 probability {self.total:.4f}>"
-
-
-def _words_of(
-    text: str | bytes, has_end: bool, has_tokens: bool
-) -> tuple[list[str], NDArray[np.int64]]:
-    words, spans = _WORDS.split(text), _WORDS.spans(text)
-    if words[:1] == ["<s>"]:
-        del words[0], spans[0]
-    if has_end and words[-1:] != ["</s>"]:
-        words.append("</s>")
-        spans.append((len(text), len(text)))
-    if has_tokens and not words:  # white space alone, which the model scored
-        words, spans = [""], [(0, len(text))]
-    return words, np.array(spans, np.int64).reshape(-1, 2)

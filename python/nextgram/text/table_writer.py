@@ -6,9 +6,10 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice, repeat
+from typing import IO, Any, NamedTuple
 
 from nextgram.files.names import STANDARD_STREAM, format_suffix
 
@@ -17,15 +18,29 @@ _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _ROWS_AT_ONCE = 1 << 16
 
 
+class Rows(NamedTuple):
+    """Rows that begin with the same fields, and go on with one item of each of `columns`."""
+
+    shared: dict[str, Any]
+    columns: Sequence[Sequence[str] | Sequence[float]]
+
+
 def write_rows(
-    file: IO[bytes], path: str, columns: list[str], rows: Iterable[dict[str, Any]], as_json: bool
+    file: IO[bytes],
+    path: str,
+    shared_names: list[str],
+    column_names: list[str],
+    groups: Iterable[Rows],
+    as_json: bool,
 ) -> None:
     """Write the format that `path` names: TSV, JSON Lines, or otherwise CSV."""
     suffix = format_suffix(path)
     if as_json or suffix in (".jsonl", ".ndjson", ".json"):
-        file.writelines(f"{_json(row)}\n".encode() for row in rows)
+        file.writelines(text.encode() for text in _json_lines(column_names, groups))
         return
-    for index, text in enumerate(_table(columns, iter(rows), "\t" if suffix == ".tsv" else ",")):
+    rows = chain.from_iterable(_cells(shared_names, groups))
+    delimiter = "\t" if suffix == ".tsv" else ","
+    for index, text in enumerate(_table(shared_names + column_names, rows, delimiter)):
         # Without the mark, Excel takes a file for the local code page.
         if index == 0 and path != STANDARD_STREAM and not text.isascii():
             file.write(codecs.BOM_UTF8)
@@ -42,20 +57,44 @@ def as_cell(value: object) -> object:
     return value
 
 
-def _table(columns: list[str], rows: Iterator[dict[str, Any]], delimiter: str) -> Iterator[str]:
-    lines = ([as_cell(row.get(name)) for name in columns] for row in rows)
-    batch = [list(map(as_cell, columns)), *islice(lines, _ROWS_AT_ONCE)]
-    while batch:
+def _cells(shared_names: list[str], groups: Iterable[Rows]) -> Iterator[Iterator[Sequence[object]]]:
+    word_cell = lru_cache(_ROWS_AT_ONCE)(as_cell)
+    for shared, columns in groups:
+        same = [repeat(as_cell(shared.get(name))) for name in shared_names]
+        own = [map(word_cell, column) if _is_text(column) else column for column in columns]
+        yield zip(*same, *own, strict=False)
+
+
+def _table(names: list[str], rows: Iterator[Sequence[object]], delimiter: str) -> Iterator[str]:
+    header = [list(map(as_cell, names))]
+    while True:
         text = io.StringIO()
-        csv.writer(text, delimiter=delimiter).writerows(batch)
+        csv.writer(text, delimiter=delimiter).writerows(chain(header, islice(rows, _ROWS_AT_ONCE)))
+        if not text.tell():
+            return
         yield text.getvalue()
-        batch = list(islice(lines, _ROWS_AT_ONCE))
+        header = []
 
 
-def _json(row: dict[str, Any]) -> str:
+def _json_lines(column_names: list[str], groups: Iterable[Rows]) -> Iterator[str]:
+    quote: Callable[[Any], str] = lru_cache(_ROWS_AT_ONCE)(json.dumps)
+    encode = json.JSONEncoder(default=str).encode
+    ending = ", ".join(f"{quote(name).replace('%', '%%')}: %s" for name in column_names) + "}\n"
+    for shared, columns in groups:
+        opening = encode({name: _finite_or(value, None) for name, value in shared.items()})[:-1]
+        line = opening.replace("%", "%%") + ", " * bool(shared) + ending
+        own = [map(quote, column) if _is_text(column) else _numbers(column) for column in columns]
+        yield "".join(map(line.__mod__, zip(*own, strict=True)))
+
+
+def _is_text(column: Sequence[object]) -> bool:
+    return bool(column) and isinstance(column[0], str)
+
+
+def _numbers(column: Sequence[Any]) -> Sequence[object]:
+    return column if math.isfinite(sum(column)) else [_finite_or(item, "null") for item in column]
+
+
+def _finite_or(value: object, null: object) -> object:
     """JSON has no infinity, so it becomes null."""
-    finite = {
-        name: None if isinstance(value, float) and not math.isfinite(value) else value
-        for name, value in row.items()
-    }
-    return json.dumps(finite, default=str)
+    return null if isinstance(value, float) and not math.isfinite(value) else value
