@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -120,7 +119,8 @@ def report(
         numbered = enumerate(result, 1)
         if as_json:
             shared = {"n": result.n, "unit": result.unit}
-            lines = [json.dumps({"number": i, **shared, **_record(text)}) for i, text in numbered]
+            encode = json.JSONEncoder(default=vars).encode
+            lines = [encode({"number": i, **shared, **_record(text)}) for i, text in numbered]
         else:
             lines = ["\t".join(_COLUMNS), *(_row(i, text) for i, text in numbered)]
         click.echo("\n".join(lines))
@@ -131,7 +131,7 @@ def _record(text: "TextOverlap") -> dict[str, object]:
     return {
         "status": text.status,
         "share": json_value(text.share),
-        **asdict(text),
+        **vars(text),
         "loose": text.loose and _record(text.loose),
     }
 
@@ -159,4 +159,6 @@ def _row(number: int, text: "TextOverlap") -> str:
 def printable(value: object) -> str:
     """One line that no corpus can fill with a terminal's control codes."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -10,6 +10,7 @@ from nextgram.errors import InputTypeError, check_integer
 from nextgram.index import sources
 from nextgram.index.documents import Origin, origin_of, stored_details
 from nextgram.index.overlap_results import Overlap, Place, Span, TextOverlap
+from nextgram.jobs.garbage import collection_paused
 from nextgram.jobs.job import running
 from nextgram.text.corpus import Corpus, CorpusLike, Text, as_corpus
 from nextgram.text.token_stream import empty_corpus_error
@@ -17,6 +18,8 @@ from nextgram.text.tokenizer import Tokenizer, TokenizerLike, as_tokenizer
 
 if TYPE_CHECKING:
     from nextgram.index.index import Index
+
+    _Findings = tuple[list[_core._TextOverlap], list[_core._TextOverlap]]  # exact, and loose
 
 _NORMALIZED = "normalized-word"
 
@@ -71,10 +74,10 @@ def overlap(
             source.records += len(block.texts)
         if scan.empty:
             raise empty_corpus_error(corpus)
-        found = scan.finish(job)
-
-    results = _Results(options.n, splitter, lambda id: origin_of(id, files, details.get(id, b"")))
-    return results.of(items, *found)
+        results = _Results(
+            options.n, splitter, lambda id: origin_of(id, files, details.get(id, b""))
+        )
+        return results.of(items, lambda: scan.finish(job))
 
 
 def overlap_with_index(
@@ -90,8 +93,8 @@ def overlap_with_index(
     with running(threads) as job:
         items = _listed(texts)
         if exact or tokenizer is None or not _are_strings(items):
-            found = _core.overlap(index, items, *options, job)
-            return _Results(options.n, tokenizer, index._origin).of(items, found, [])
+            results = _Results(options.n, tokenizer, index._origin)
+            return results.of(items, lambda: (_core.overlap(index, items, *options, job), []))
 
         normalizer = Tokenizer(_NORMALIZED)
         scan = _core.OverlapScan(items, normalizer.engine, *options, True, job)
@@ -100,7 +103,7 @@ def overlap_with_index(
         ):
             scan.begin_source(has_lines)
             scan.add_indexed(index, records, job)
-        return _Results(options.n, normalizer, index._origin).of(items, *scan.finish(job))
+        return _Results(options.n, normalizer, index._origin).of(items, lambda: scan.finish(job))
 
 
 def _are_strings(texts: list[Text]) -> bool:
@@ -124,14 +127,12 @@ class _Results:
     def __init__(
         self, n: int, tokenizer: Tokenizer | None, origin: Callable[[int], Origin]
     ) -> None:
-        self._n, self._tokenizer, self._origin = n, tokenizer, cache(origin)
+        self._n, self._tokenizer, origin = n, tokenizer, cache(origin)
+        self._place = cache(lambda id, offset: Place(**vars(origin(id)), offset=offset))
 
-    def of(
-        self,
-        texts: list[Text],
-        exact: "list[_core._TextOverlap]",
-        loose: "list[_core._TextOverlap]",
-    ) -> Overlap:
+    @collection_paused()
+    def of(self, texts: list[Text], find: "Callable[[], _Findings]") -> Overlap:
+        exact, loose = find()
         results = []
         for text, own, by_letters in zip(texts, exact, loose or exact, strict=True):
             result = self._text(text, own)
@@ -167,6 +168,3 @@ class _Results:
         if len(spans) > tokens and self._tokenizer.split(text)[0] == "<s>":
             del spans[0]
         return lambda begin, end: slice(spans[begin][0], spans[end - 1][1])
-
-    def _place(self, id: int, offset: int) -> Place:
-        return Place(**vars(self._origin(id)), offset=offset)
