@@ -59,6 +59,7 @@ class MixedContexts final : public Contexts {
   // ask for more until no other token can make up the distance.
   void rank(size_t i, const TokenFilter& filter, Shortlist& shortlist) override {
     constexpr size_t kGrowth = 4, kRowIsCheaperAt = 16;
+    float earlier_bound = kImpossible;
     for (size_t depth = 2 * shortlist.capacity() + 8;
          depth * parts_.size() * kRowIsCheaperAt < vocabulary().size(); depth *= kGrowth) {
       const float most_for_others = gather_favourites(i, filter, depth);
@@ -66,7 +67,11 @@ class MixedContexts final : public Contexts {
       score(i, words_, scores_.data());
       const size_t ahead =
           std::ranges::count_if(scores_, [&](float s) { return s > most_for_others; });
-      if (ahead < shortlist.capacity() && most_for_others > kImpossible) continue;
+      if (ahead < shortlist.capacity() && most_for_others > kImpossible) {
+        // A bound that stays put is a long tie, which only the row can settle.
+        if (std::exchange(earlier_bound, most_for_others) == most_for_others) break;
+        continue;
+      }
       for (size_t w = 0; w < words_.size(); ++w) shortlist.offer({words_[w], scores_[w]});
       return;
     }

@@ -30,8 +30,8 @@ class Speller:
 
     def unknown_words(self, model: LanguageModel, text: str) -> list[tuple[int, float]]:
         """For each of the text's unknown tokens, where it starts and the bits that spell it."""
-        tokens = model.tokenizer.split(text)
-        unknown = [token == "<unk>" or token not in model.vocab for token in tokens]
+        tokens, vocab = model.tokenizer.split(text), model.vocab
+        unknown = [token == "<unk>" or token not in vocab for token in tokens]
         if not any(unknown):
             return []
         spans = zip(model.tokenizer.spans(text), unknown, strict=True)

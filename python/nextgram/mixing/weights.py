@@ -40,12 +40,13 @@ def best_weights(probs: "NDArray[np.float64]") -> list[float]:
     """
     import numpy as np
 
+    by_member = np.ascontiguousarray(probs.T)
     # A token that no member can produce says nothing about the weights.
-    largest = probs.max(axis=1)
+    largest = by_member.max(axis=0)
     possible = largest > 0
     if not possible.any():
         raise InputError("every model gives every token of tune_on a probability of 0")
-    by_member = np.ascontiguousarray((probs[possible] / largest[possible, None]).T)
+    by_member = by_member.compress(possible, axis=1) / largest[possible]
     weights = np.full(len(by_member), 1 / len(by_member))
     for _ in range(_MOST_ROUNDS):
         # Unlike BLAS, einsum adds in one order whatever the number of threads.
