@@ -59,15 +59,17 @@ class HashedSweep {
   // Returns whether there was anything to look for.
   template <class Isa>
   bool fetch(Isa isa, const HashedTrie::Level level, size_t size) {
-    constexpr size_t kAhead = 40;
+    // The sixth line more often holds what overflowed, or the next order's block.
+    constexpr size_t kAhead = 48, kLines = 6;
     size_t count = 0;
     for (size_t at = 0; at < size; ++at) {
       wanted_[count] = at;
       count += slots_[at] != 0;
     }
-    for (size_t i = 0; i < std::min(kAhead, count); ++i) level.prefetch<5>(probe(wanted_[i]), true);
+    for (size_t i = 0; i < std::min(kAhead, count); ++i)
+      level.prefetch<kLines>(probe(wanted_[i]), true);
     for (size_t i = 0; i < count; ++i) {
-      if (i + kAhead < count) level.prefetch<5>(probe(wanted_[i + kAhead]), true);
+      if (i + kAhead < count) level.prefetch<kLines>(probe(wanted_[i + kAhead]), true);
       const size_t at = wanted_[i];
       const HashedTrie::Slot slot = level.fetch(isa, probe(at), words_[at]);
       matches_[at] = slot.matches;
