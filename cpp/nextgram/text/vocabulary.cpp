@@ -123,7 +123,7 @@ void Vocabulary::find_all(std::span<const std::string_view> tokens, WordId* ids,
 
 void Vocabulary::find_entries(std::span<const std::string_view> tokens, WordId* ids,
                               WordId absent) const {
-  constexpr size_t kAhead = 32;
+  constexpr size_t kAhead = 128;  // a token takes a hundredth of the time of a cache miss
   struct {
     Key key;
     size_t home;

@@ -52,9 +52,19 @@ void WordTokenizer::split_text(Isa isa, std::string_view text,
     const uint64_t hard = between(0x80, 0xFF) | equal('<');
     const uint64_t early_spaces = spaces & ~hard & (hard - 1);
     if (!early_spaces) {
-      const size_t size = std::ranges::find_if(text, is_white_space) - text.begin();
-      split_run(text.substr(0, size), items);
-      text.remove_prefix(std::min(size + 1, text.size()));
+      // In other scripts the next runs are hard too, and one block's masks serve them all.
+      size_t begin = 0;
+      for (uint64_t ends = spaces & (inside << 1 | 1); ends && hard >> begin; ends &= ends - 1) {
+        const size_t end = std::countr_zero(ends);
+        split_run(text.substr(begin, end - begin), items);
+        begin = end + 1;
+        if (begin == 64) break;
+      }
+      if (begin == 0) {
+        begin = std::ranges::find_if(text, is_white_space) - text.begin();
+        split_run(text.substr(0, begin++), items);
+      }
+      text.remove_prefix(std::min(begin, text.size()));
       continue;
     }
 

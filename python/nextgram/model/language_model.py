@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from nextgram import _core
 from nextgram.errors import warn
 from nextgram.files.names import COMPRESSIONS
+from nextgram.jobs.garbage import collection_paused
 from nextgram.jobs.job import running
 from nextgram.model.evaluation import Evaluation, perplexity_of
 from nextgram.model.generation import Generating
@@ -102,7 +103,9 @@ class LanguageModel(Predicting, Generating):
         from nextgram.model.word_scores import WordScores
 
         scorer = self._corrected() if boundary_correction else self
-        return list(map(WordScores.of, scorer.score_tokens_batch(texts, bos, eos, threads)))
+        scores = scorer.score_tokens_batch(texts, bos, eos, threads)
+        with collection_paused():
+            return list(map(WordScores.of, scores))
 
     def _corrected(self) -> "LanguageModel":
         """This model with the word-boundary correction in its token scores, if it needs that."""
