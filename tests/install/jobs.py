@@ -103,7 +103,8 @@ def sentencepiece():
     from sentencepiece import SentencePieceTrainer
 
     SentencePieceTrainer.Train(input="corpus.txt", model_prefix="sp", vocab_size=24, minloglevel=2)
-    assert "▁the" in ng.train(TEXTS, tokenizer="sentencepiece:sp.model").vocab
+    lm = ng.train(TEXTS, tokenizer="sentencepiece:sp.model")
+    assert "".join(lm.score_tokens("the cat").tokens) == "▁the▁cat</s>"
 
 
 EXTRAS = {job.__name__: job for job in (dask, hf, pandas, parquet, plots, probes, sentencepiece)}
