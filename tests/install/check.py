@@ -10,8 +10,8 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 JOBS = Path(__file__).with_name("jobs.py").resolve()
-# It has what NumPy requires, SSE4.2, but no AVX.
-OLD_PROCESSOR = ["qemu-x86_64", "-cpu", "Nehalem"]
+# It has what NumPy requires, SSE4.2, but no AVX. NumPy's BLAS must not be told otherwise.
+OLD_PROCESSOR = ["qemu-x86_64", "-cpu", "Nehalem", "-U", "OPENBLAS_CORETYPE"]
 
 
 def run(*arguments, folder):
