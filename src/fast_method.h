@@ -8,6 +8,9 @@
 
 namespace nextgram::glue {
 
+// Shorter texts are scored in less time than it takes to give up the GIL and win it back.
+inline constexpr size_t kLongText = 4096;
+
 // Returns a new reference to the py::object that `body` returns or, if it throws, sets Python's
 // error.
 template <class Body>

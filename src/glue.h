@@ -16,6 +16,12 @@ namespace nextgram::glue {
 using namespace py::literals;
 using WithoutGil = py::call_guard<py::gil_scoped_release>;
 
+template <class Work>
+auto without_gil(const Work& work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
 // A contiguous array of T, converted from anything that NumPy can convert.
 template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;

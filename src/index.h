@@ -50,12 +50,6 @@ class QueryReader {
   std::vector<bool> is_text_;
 };
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const py::gil_scoped_release released;
-  return work();
-}
-
 // Structs of two numbers, as a list of tuples.
 template <class Pair>
 py::list to_pairs(const std::vector<Pair>& pairs) {

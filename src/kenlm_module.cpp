@@ -8,9 +8,6 @@
 namespace nextgram::glue {
 namespace {
 
-// Shorter texts are scored in less time than it takes to give up the GIL and win it back.
-constexpr size_t kLongText = 4096;
-
 struct Engine {
   std::shared_ptr<const BackoffModel> model;
   const Vocabulary* vocabulary = nullptr;

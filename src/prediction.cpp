@@ -41,12 +41,6 @@ auto with_texts(const TextPredictor& self, py::handle source, bool is_batch, py:
   return with_text(source, [&](const Text& text) { return use(std::span(&text, 1), *job); });
 }
 
-template <class Work>
-auto without_gil(const Work& work) {
-  const py::gil_scoped_release released;
-  return work();
-}
-
 template <class Items, class Convert>
 py::list list_of(const Items& items, const Convert& convert) {
   py::list list(items.size());

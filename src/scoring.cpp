@@ -5,9 +5,6 @@
 namespace nextgram::glue {
 namespace {
 
-// Shorter texts are scored in less time than it takes to give up the GIL and win it back.
-constexpr size_t kLongText = 4096;
-
 struct TextMethod {
   static constexpr std::array kParameters = {"text", "bos", "eos"};
   static constexpr size_t kRequired = 1;

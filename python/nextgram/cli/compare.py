@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from nextgram.cli.options import corpus_options, json_option, json_value, threads_option
+from nextgram.cli.options import corpus_options, json_option, threads_option
+from nextgram.files.json_numbers import json_value
 
 if TYPE_CHECKING:
     from nextgram.text.corpus import Corpus

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nextgram.cli.index_overlap import overlap_options, printable, report
+from nextgram.cli.index_overlap import one_line, overlap_options, report
 from nextgram.cli.options import (
     Command,
     corpus_argument,
@@ -221,7 +221,7 @@ def search(
     click.echo(f"{'Found' if hits else 'No document with'} {looked_up}", err=True)
     for hit in hits:
         fields = [hit.where, hit.snippet, *([hit.metadata] if hit.metadata else [])]
-        click.echo(json.dumps(asdict(hit)) if as_json else "\t".join(map(printable, fields)))
+        click.echo(json.dumps(asdict(hit)) if as_json else "\t".join(map(one_line, fields)))
 
 
 @index.command()
@@ -292,7 +292,7 @@ def _parse(opened: "Index", query: str, ids: bool) -> "Text":
 
 
 def _quoted(value: object) -> str:
-    return printable(json.dumps(value, ensure_ascii=False))
+    return one_line(json.dumps(value, ensure_ascii=False))
 
 
 def _tokens(opened: "Index", query: "Text") -> object:

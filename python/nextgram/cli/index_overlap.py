@@ -14,10 +14,11 @@ from nextgram.cli.options import (
     corpus_argument,
     corpus_options,
     json_option,
-    json_value,
     threads_option,
     tokenizer_options,
 )
+from nextgram.files.json_numbers import json_value
+from nextgram.results.tables import printable
 
 if TYPE_CHECKING:
     from nextgram.index.overlap_results import Overlap, TextOverlap
@@ -152,13 +153,10 @@ def _row(number: int, text: "TextOverlap") -> str:
         if holds
     ]
     return (
-        f"{number}\t{text.status}\t{shown.share:.3f}\t{longest}\t{printable(where)}{''.join(notes)}"
+        f"{number}\t{text.status}\t{shown.share:.3f}\t{longest}\t{one_line(where)}{''.join(notes)}"
     )
 
 
-def printable(value: object) -> str:
-    """One line that no corpus can fill with a terminal's control codes."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+def one_line(value: object) -> str:
+    """Any field of a record, in a form that cannot hold a terminal's control codes."""
+    return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

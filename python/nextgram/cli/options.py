@@ -2,11 +2,12 @@
 
 import functools
 import json
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
+
+from nextgram.files.json_numbers import json_value
 
 Command = Callable[..., None]
 
@@ -200,11 +201,6 @@ def _with_resources(command: Command) -> Command:
         command(resources=Resources(**given, output=others.get("output")), **others)
 
     return with_resources
-
-
-def json_value(value: object) -> object:
-    """JSON has no infinity, so it becomes null."""
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def print_record(record: Mapping[str, object], as_json: bool) -> None:

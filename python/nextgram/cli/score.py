@@ -1,6 +1,5 @@
 """`nextgram score` and `nextgram eval`."""
 
-import math
 import sys
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from nextgram.cli.options import (
     tokenizer_options,
     verify_option,
 )
+from nextgram.files.json_numbers import json_numbers
 
 if TYPE_CHECKING:
     from nextgram.text.corpus import Corpus
@@ -66,8 +66,7 @@ def score(
                 lm._check_sample(block.texts, job)
             scores = lm._score_list(block.texts, bos, eos, job)
             if as_json:
-                values = tuple(score if math.isfinite(score) else "null" for score in scores)
-                lines = '{"log10_prob": %s}\n' * len(scores) % values
+                lines = '{"log10_prob": %s}\n' * len(scores) % tuple(json_numbers(scores))
             else:
                 lines = "%.6f\n" * len(scores) % tuple(scores)
             if sys.stdout.isatty():

@@ -1,7 +1,6 @@
 """Writing the kept records, with their new fields."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
@@ -9,6 +8,7 @@ from typing import IO, Any
 from nextgram import _core
 from nextgram.errors import InputError, import_extra
 from nextgram.files.names import STANDARD_STREAM, file_errors
+from nextgram.files.write_behind import send_to_disk
 from nextgram.files.writing import open_output
 from nextgram.filtering.reading import Batch
 from nextgram.filtering.selection import BUCKET_FIELD
@@ -54,16 +54,11 @@ class Output:
                 if self._path == STANDARD_STREAM:
                     self._file.flush()
                 elif self._unsent_bytes >= _SEND_BYTES:
-                    self._send_to_disk()
+                    # The disk works while we score, and the model keeps its place in the cache.
+                    send_to_disk(self._file)
+                    self._unsent_bytes = 0
             else:
                 self._write_rows(rendered, source)
-
-    def _send_to_disk(self) -> None:
-        """The disk then works while we score, and the model keeps its place in the cache."""
-        self._unsent_bytes = 0
-        if hasattr(os, "posix_fadvise"):
-            with suppress(OSError):
-                os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def _write_rows(self, rows: Any, source: str) -> None:
         if self._parquet is None:

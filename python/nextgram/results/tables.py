@@ -16,6 +16,8 @@ def aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
 
 def printable(text: str) -> str:
     """The text with escapes for control characters, and for bytes that are not UTF-8."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 

@@ -4,13 +4,13 @@ import codecs
 import csv
 import io
 import json
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice, repeat
 from typing import IO, Any, NamedTuple
 
+from nextgram.files.json_numbers import json_numbers, json_value
 from nextgram.files.names import STANDARD_STREAM, format_suffix
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     """Rows that begin with the same fields, and go on with one item of each of `columns`."""
 
     shared: dict[str, Any]
-    columns: Sequence[Sequence[str] | Sequence[float]]
+    columns: Sequence[Sequence[Any]]  # each holds only strings or only numbers
 
 
 def write_rows(
@@ -81,20 +81,11 @@ def _json_lines(column_names: list[str], groups: Iterable[Rows]) -> Iterator[str
     encode = json.JSONEncoder(default=str).encode
     ending = ", ".join(f"{quote(name).replace('%', '%%')}: %s" for name in column_names) + "}\n"
     for shared, columns in groups:
-        opening = encode({name: _finite_or(value, None) for name, value in shared.items()})[:-1]
+        opening = encode({name: json_value(value) for name, value in shared.items()})[:-1]
         line = opening.replace("%", "%%") + ", " * bool(shared) + ending
-        own = [map(quote, column) if _is_text(column) else _numbers(column) for column in columns]
+        own = [map(quote, each) if _is_text(each) else json_numbers(each) for each in columns]
         yield "".join(map(line.__mod__, zip(*own, strict=True)))
 
 
 def _is_text(column: Sequence[object]) -> bool:
     return bool(column) and isinstance(column[0], str)
-
-
-def _numbers(column: Sequence[Any]) -> Sequence[object]:
-    return column if math.isfinite(sum(column)) else [_finite_or(item, "null") for item in column]
-
-
-def _finite_or(value: object, null: object) -> object:
-    """JSON has no infinity, so it becomes null."""
-    return null if isinstance(value, float) and not math.isfinite(value) else value
