@@ -1,6 +1,6 @@
 """Probes against `transformers` and scikit-learn, on two threads.
 
-NEXTGRAM_BENCH_TREEBANK names a folder with *train.conllu* and *test.conllu*.
+NEXTGRAM_BENCH_TREEBANK may name a folder with *train.conllu* and *test.conllu*.
 """
 
 import os
@@ -12,28 +12,38 @@ import pytest
 import nextgram as ng
 from nextgram.analysis.dependencies import read_conllu
 
+from . import corpora
 from .table import Faster
 from .test_neural import SENTENCES, THREADS, torch_python, torch_side  # noqa: F401
 
 BERT, LAYER = "google-bert/bert-base-uncased", 6
 WORDS = {"train": 6000, "test": 3000}
+TAGS = 17
+
+
+def tagged_sentences(side):
+    """No package holds a treebank, so by default a word's last letter stands in for its tag."""
+    if folder := os.environ.get("NEXTGRAM_BENCH_TREEBANK"):
+        return ((each.words, each.tags) for each in read_conllu(f"{folder}/*{side}.conllu*"))
+    lines = getattr(corpora.prepare("ptb"), side).read_text(encoding="utf-8").splitlines()
+    return (
+        (words, [f"T{ord(word[-1]) % TAGS}" for word in words]) for words in map(str.split, lines)
+    )
 
 
 @pytest.fixture(scope="module")
 def treebank(workspace):
     """The first sentences of each side, without repeats."""
-    if not (folder := os.environ.get("NEXTGRAM_BENCH_TREEBANK")):
-        pytest.skip("NEXTGRAM_BENCH_TREEBANK names no treebank")
     seen, paths = set(), []
     for side, room in WORDS.items():
         paths.append(str(workspace / f"{side}.conllu"))
         with open(paths[-1], "w", encoding="utf-8") as file:
-            for sentence in read_conllu(f"{folder}/*{side}.conllu*"):
-                if room > 0 and (key := "".join(sentence.words).casefold()) not in seen:
+            for words, tags in tagged_sentences(side):
+                if room > 0 and (key := "".join(words).casefold()) not in seen:
                     seen.add(key)
-                    room -= len(sentence.words)
-                    for i, word in enumerate(sentence.words):
-                        print(i + 1, word, "_", sentence.tags[i], *"______", sep="\t", file=file)
+                    room -= len(words)
+                    for i, (word, tag) in enumerate(zip(words, tags, strict=True), 1):
+                        print(i, word, "_", tag, *"______", sep="\t", file=file)
                     print(file=file)
     return paths
 
