@@ -77,7 +77,7 @@ def test_ids_go_by_falling_count_then_bytes():
     assert list(lm.vocab) == expected
 
 
-def test_words_that_share_their_low_id_bits():
+def test_words_that_share_their_low_id_bits(vector_variant):
     """Past 65,536 words, two continuations of one context can have the same tag."""
     words = [f"w{i:06}" for i in range(140_000)]
     twins = [words[7], words[7 + 65536], words[7 + 2 * 65536]]
@@ -90,9 +90,12 @@ def test_words_that_share_their_low_id_bits():
     ]
     lm = ng.train(corpus, 3)
     assert len({lm.vocab.index(word) % 65536 for word in twins}) == 1
-    for context, word in itertools.product(seen, [*twins, *seen["many"], *words[-50:]]):
-        length = lm.score_tokens([context, word], bos=False).ngram_lengths[1]
-        assert length == (2 if word in seen[context] else 1)
+    asked = list(itertools.product(seen, [*twins, *seen["many"], *words[-50:]]))
+    for (context, word), batched in zip(asked, lm.score_tokens_batch(asked), strict=True):
+        alone = lm.score_tokens([context, word])
+        assert (alone.ngram_lengths[1] > 1) == (word in seen[context])
+        assert list(batched.log10_probs) == list(alone.log10_probs)
+        assert list(batched.ngram_lengths) == list(alone.ngram_lengths)
 
 
 def test_only_failing_orders_fall_back_with_one_warning(ptb):

@@ -1,10 +1,18 @@
-// The default store: lossless, with exact keys, and one burst of adjacent cache lines per look-up.
-// docs/file-format.md gives the layout.
+// The default store: lossless, with exact keys. A look-up reads one bucket's tags, and then one
+// slot's values nearby. docs/file-format.md gives the layout.
 #pragma once
+
+#include <optional>
 
 #include "nextgram/model/backoff_model.h"
 
 namespace nextgram {
+
+// Size codes are tiny floating-point numbers: exact up to 32, then within a sixteenth.
+constexpr uint32_t slots_of_size_code(uint32_t code) {
+  const uint32_t exponent = (code >> 4) - (code >= 16);
+  return (code - (exponent << 4)) << exponent;
+}
 
 // The layout of one block, which holds the continuations of one context.
 //
@@ -20,29 +28,40 @@ class BlockShape {
   static constexpr unsigned kTagBits = 16;
 
   // Reads the low bits of a link.
-  explicit BlockShape(Link link) : bits_(link & low_mask(kBits)) {}
+  explicit BlockShape(Link link) : bits_(link & low_mask(kBits)), slots_(kSlots[size_code()]) {}
   BlockShape(unsigned size_code, unsigned link_bytes)
-      : bits_(size_code | link_bytes << kSizeCodeBits) {}
+      : BlockShape(size_code | link_bytes << kSizeCodeBits) {}
+
+  // The same without a table, which is faster in a vectorised loop.
+  static BlockShape computed(Link link) {
+    BlockShape shape(0);
+    shape.bits_ = link & low_mask(kBits);
+    shape.slots_ = slots_of_size_code(shape.size_code());
+    return shape;
+  }
 
   uint32_t bits() const { return bits_; }
   uint32_t link_bytes() const { return bits_ >> kSizeCodeBits; }
+  uint32_t slots() const { return slots_; }
 
-  // Size codes are tiny floating-point numbers: exact up to 32, then within a sixteenth.
-  uint32_t slots() const {
-    const uint32_t code = bits_ & low_mask(kSizeCodeBits);
-    const uint32_t exponent = (code >> 4) - (code >= 16);
-    return (code - (exponent << 4)) << exponent;
-  }
-
-  // The first slot of the word's home bucket. The last 16 slots only take overflow.
+  // The word's bucket. The last 16 slots only take overflow.
   uint32_t home(WordId word) const {
     const uint64_t hash = static_cast<uint32_t>(word * 0x9E3779B1);
     const uint32_t homes = std::max<uint32_t>(slots(), kBucketSlots) - kBucketSlots;
-    return static_cast<uint32_t>(hash * homes >> 32) & ~uint32_t{kBucketSlots - 1};
+    return static_cast<uint32_t>(hash * homes >> 32) / uint32_t{kBucketSlots};
   }
 
  private:
+  static constexpr auto kSlots = [] {
+    std::array<uint32_t, 1 << kSizeCodeBits> slots{};
+    for (uint32_t code = 0; code < slots.size(); ++code) slots[code] = slots_of_size_code(code);
+    return slots;
+  }();
+
+  uint32_t size_code() const { return bits_ & low_mask(kSizeCodeBits); }
+
   uint32_t bits_;
+  uint32_t slots_;
 };
 
 template <size_t kPositions, class Backoff>
@@ -57,17 +76,18 @@ class HashedTrie {
   // Zero bytes after the last block, more than any look-up reads past its clamped address.
   static constexpr size_t kPadding = 1024;
 
+  // A search under way.
   struct Probe {
-    uint64_t bucket;       // an offset into the blocks
-    Link base;             // the block's end, from which its links count
-    uint32_t slots;        // in this bucket and the next
+    uint64_t at;  // the offset of a bucket and, once the search is over, of a slot's values
+    Link past;    // the block's link, moved to its end, from which its own links count
+    WordId word;
+    uint32_t slots;        // that are left from there on; none means that the word is absent
     uint32_t value_bytes;  // of each slot
   };
   // A slot's values as they are stored.
   struct Slot {
     uint64_t floats;
-    uint64_t field;    // with the bytes that follow it
-    uint32_t matches;  // zero if no tag matched, and the rest is then meaningless
+    uint64_t field;  // with the bytes that follow it
   };
   class Level;
   template <size_t kPositions, class Backoff>
@@ -107,66 +127,80 @@ class HashedTrie::Level {
       : trie_(trie), float_bytes_(float_bytes(n, trie.order_)) {}
 
   Probe locate(Link context, const WordId* last) const {
-    return bucket_at(context, BlockShape(context).home(*last));
+    return locate(context, BlockShape(context), *last);
+  }
+  Probe locate(Link context, BlockShape shape, WordId word) const {
+    return bucket_at(context, shape, shape.home(word), word);
   }
 
-  // Lines that follow a miss in the same page come almost free. Five hold the home bucket and the
-  // next one's tags. Seven also hold what overflowed, or a small block's descendants, which pays
-  // when few look-ups are in flight. An unwanted probe fetches lines that are already cached.
-  template <size_t kLines = 7>
-  void prefetch(const Probe& probe, bool wanted) const {
-    const std::byte* const first = trie_.blocks_ + (probe.bucket & -uint64_t{wanted});
-    for (size_t line = 0; line < kLines; ++line) nextgram::prefetch(first + line * kCacheLine);
+  void prefetch(const Probe& probe) const {
+    nextgram::prefetch(trie_.blocks_ + probe.at);
+    nextgram::prefetch(trie_.blocks_ + probe.at + kBucketSlots * kTagBytes - 1);
   }
 
-  template <class Isa>
-  bool find(Isa isa, const Probe& probe, WordId word, Node& node) const {
-    const Slot slot = fetch(isa, probe, word);
-    node = node_of(probe, slot);
-    return holds(probe, slot, word);
-  }
-
-  // The only slot that can hold the word. Without a match this reads slot 0, which is cheaper than
-  // a branch.
-  template <class Isa>
-  Slot fetch(Isa isa, const Probe& probe, WordId word) const {
-    const auto tag = static_cast<uint16_t>(word);
-    const std::byte* const bucket = trie_.blocks_ + probe.bucket;
-    const std::byte* const next = bucket + kBucketSlots * (kTagBytes + probe.value_bytes);
-    uint32_t matches = isa.shorts_equal(bucket, tag) | isa.shorts_equal(next, tag) << 16;
-    matches &= low_mask(probe.slots);
-    while ((matches & (matches - 1)) != 0 && !holds(probe, first_of(probe, matches), word))
-        [[unlikely]] {
-      matches &= matches - 1;
+  // Lines that follow a miss in the same page are cheap. These hold the bucket and often
+  // the next one's tags, or a small block's descendants.
+  void prefetch_generously(const Probe& probe) const {
+    for (size_t line = 0; line < 5; ++line) {
+      nextgram::prefetch(trie_.blocks_ + probe.at + line * kCacheLine);
     }
-    return first_of(probe, matches);
   }
 
-  // 1 or 0, as an integer because GCC does not vectorise a mix of bools and wider types.
-  uint32_t holds(const Probe& probe, const Slot& slot, WordId word) const {
-    return uint32_t{slot.matches != 0} &
-           uint32_t{high_bits_of(probe, slot) == word >> BlockShape::kTagBits};
+  static constexpr unsigned kRefinements = 2;
+
+  // Moves to the first slot with the word's tag. The next bucket starts where a 17th slot would.
+  template <class Isa>
+  bool refine(Isa isa, Probe& probe) const {
+    const uint32_t matches =
+        isa.shorts_equal(trie_.blocks_ + probe.at, static_cast<uint16_t>(probe.word));
+    const uint32_t index = std::countr_zero(matches | 1u << bucket_size(probe));
+    probe.at = values_of(probe, index);
+    probe.slots -= index;
+    nextgram::prefetch(trie_.blocks_ + probe.at);
+    nextgram::prefetch(trie_.blocks_ + probe.at + sizeof(Slot) - 1);
+    return index / kBucketSlots;
+  }
+
+  bool find(const Probe& probe, Node& node) const {
+    const Slot slot = slot_at(probe.at);
+    if (is_misled(probe, slot)) [[unlikely]] {
+      const std::optional<Node> found = scan(*this, probe.past, probe.word);
+      node = found.value_or(Node{});
+      return found.has_value();
+    }
+    node = node_of(probe, slot);
+    return probe.slots != 0;
+  }
+
+  Slot slot_at(uint64_t offset) const {
+    const std::byte* const values = trie_.blocks_ + offset;
+    return {load<uint64_t>(values), load<uint64_t>(values + float_bytes_)};
+  }
+
+  // Not zero if the search stopped at another word with the same tag. It is an integer because GCC
+  // does not vectorise a mix of bools and wider types.
+  uint32_t is_misled(const Probe& probe, const Slot& slot) const {
+    return (high_bits_of(probe, slot) ^ probe.word >> BlockShape::kTagBits) &
+           -uint32_t{probe.slots != 0};
   }
 
   // The top order's back-off is meaningless.
   Node node_of(const Probe& probe, const Slot& slot) const {
-    const Link relative = field_of(probe, slot) >> trie_.high_bits_;
+    const Link relative = field_of(probe, slot) >> uint64_t{trie_.high_bits_};
+    const Link end = probe.past & ~low_mask(BlockShape::kBits);
     return {std::bit_cast<float>(static_cast<uint32_t>(slot.floats)),
             std::bit_cast<float>(static_cast<uint32_t>(slot.floats >> 32)),
-            (probe.base + relative) & -Link{relative != 0}};
+            (end + relative) & -Link{relative != 0}};
   }
 
   void list(Link link, Buffer<Continuation>& continuations) const {
     const uint64_t slots = std::min<uint64_t>(BlockShape(link).slots(), trie_.last_offset_);
     const bool has_backoffs = float_bytes_ > sizeof(float);
     for (uint64_t first = 0; first < slots; first += kBucketSlots) {
-      const Probe probe = bucket_at(link, first);
-      const uint64_t size = std::min<uint64_t>(probe.slots, kBucketSlots);
-      Continuation* out = continuations.extend(size);
-      for (uint64_t index = 0; index < size; ++index) {
-        const Slot slot = slot_at(probe, index);
-        const auto tag = load<uint16_t>(trie_.blocks_ + probe.bucket + index * kTagBytes);
-        *out = {high_bits_of(probe, slot) << BlockShape::kTagBits | tag, node_of(probe, slot)};
+      const Probe bucket = bucket_at(link, BlockShape(link), first / kBucketSlots, kUnknown);
+      Continuation* out = continuations.extend(bucket_size(bucket));
+      for (uint32_t index = 0; index < bucket_size(bucket); ++index) {
+        *out = continuation_at(bucket, index);
         if (!has_backoffs) out->node.backoff = 0;
         out += out->word < trie_.unigrams_.size();
       }
@@ -178,36 +212,56 @@ class HashedTrie::Level {
   static constexpr uint32_t kBucketSlots = BlockShape::kBucketSlots;
   static constexpr uint32_t kTagBytes = BlockShape::kTagBytes;
 
-  Probe bucket_at(Link link, uint32_t first_slot) const {
-    const BlockShape shape(link);
-    const uint32_t value_bytes = float_bytes_ + shape.link_bytes();
-    const uint64_t slot_bytes = kTagBytes + value_bytes;
-    const uint64_t block = link >> BlockShape::kBits;
-    const uint64_t bucket = block + first_slot * slot_bytes;
-    const uint32_t slots = shape.slots() - first_slot;
-    return {bucket < trie_.last_offset_ ? bucket : trie_.last_offset_,
-            (block + shape.slots() * slot_bytes) << BlockShape::kBits,
-            slots < 2 * kBucketSlots ? slots : 2 * kBucketSlots, value_bytes};
+  uint32_t slot_bytes(BlockShape shape) const {
+    return kTagBytes + float_bytes_ + shape.link_bytes();
+  }
+  Link length_of(BlockShape shape) const {
+    return uint64_t{shape.slots()} * slot_bytes(shape) << BlockShape::kBits;
   }
 
-  // One of the probe's 32 slots.
-  Slot slot_at(const Probe& probe, uint64_t index, uint32_t matches = 1) const {
-    const uint64_t tags_before = std::min<uint64_t>(probe.slots, (index | (kBucketSlots - 1)) + 1);
-    const std::byte* const values =
-        trie_.blocks_ + probe.bucket + tags_before * kTagBytes + index * probe.value_bytes;
-    return {load<uint64_t>(values), load<uint64_t>(values + float_bytes_), matches};
+  // Vectors before AVX-512 cannot multiply 64-bit numbers, and compare only signed ones.
+  Probe bucket_at(Link link, BlockShape shape, uint32_t bucket, WordId word) const {
+    const int64_t at =
+        (link >> BlockShape::kBits) + uint64_t{bucket * slot_bytes(shape)} * kBucketSlots;
+    const int64_t last = trie_.last_offset_;
+    const uint32_t slots = shape.slots() - bucket * kBucketSlots;
+    return {static_cast<uint64_t>(at < last ? at : last), link + length_of(shape), word,
+            slots < 2 * kBucketSlots ? slots : 2 * kBucketSlots, slot_bytes(shape) - kTagBytes};
   }
-  Slot first_of(const Probe& probe, uint32_t matches) const {
-    return slot_at(probe, std::countr_zero(matches) % 32, matches);
+
+  static uint32_t bucket_size(const Probe& bucket) { return std::min(bucket.slots, kBucketSlots); }
+  static uint64_t values_of(const Probe& bucket, uint32_t index) {
+    return bucket.at + (bucket_size(bucket) * kTagBytes + index * bucket.value_bytes);
+  }
+
+  Continuation continuation_at(const Probe& bucket, uint32_t index) const {
+    const Slot slot = slot_at(values_of(bucket, index));
+    const auto tag = load<uint16_t>(trie_.blocks_ + bucket.at + index * kTagBytes);
+    return {high_bits_of(bucket, slot) << BlockShape::kTagBits | tag, node_of(bucket, slot)};
+  }
+
+  // Reads every slot that could hold the word. It takes copies, so that its caller's values can
+  // stay in registers.
+  [[gnu::noinline, gnu::cold]] static std::optional<Node> scan(Level level, Link past,
+                                                               WordId word) {
+    const BlockShape shape(past);
+    const Link link = past - level.length_of(shape);
+    for (uint32_t i = 0; i < level.locate(link, &word).slots; ++i) {
+      const Probe bucket = level.bucket_at(link, shape, shape.home(word) + i / kBucketSlots, word);
+      const Continuation slot = level.continuation_at(bucket, i % kBucketSlots);
+      if (slot.word == word) return slot.node;
+    }
+    return std::nullopt;
   }
 
   // Shifts twice, because a field may take all 64 bits.
   uint64_t field_of(const Probe& probe, const Slot& slot) const {
-    const uint64_t half = 4 * uint64_t{probe.value_bytes - float_bytes_};
+    const uint64_t half = 4 * (probe.value_bytes - float_bytes_);
     return slot.field ^ (slot.field >> half >> half << half << half);
   }
   WordId high_bits_of(const Probe& probe, const Slot& slot) const {
-    return static_cast<WordId>(field_of(probe, slot) & low_mask(trie_.high_bits_));
+    return static_cast<WordId>(field_of(probe, slot)) &
+           static_cast<WordId>(low_mask(trie_.high_bits_));
   }
 
   HashedTrie trie_;

@@ -22,7 +22,7 @@ unsigned SlotPlanner::plan(std::span<const WordId> words) {
 bool SlotPlanner::fits(std::span<const WordId> words, BlockShape shape) {
   buckets_.resize(divide_up(shape.slots(), kBucketSlots));
   std::ranges::fill(buckets_, Bucket{});
-  for (const WordId word : words) ++buckets_[shape.home(word) / kBucketSlots].at_home;
+  for (const WordId word : words) ++buckets_[shape.home(word)].at_home;
   uint64_t overflow = 0;
   for (size_t i = 0; i < buckets_.size(); ++i) {
     const uint64_t slots = std::min(kBucketSlots, shape.slots() - i * kBucketSlots);
@@ -39,7 +39,7 @@ void SlotPlanner::fill(std::span<const WordId> words, BlockShape shape) {
   occupants_.resize(shape.slots());
   std::ranges::fill(occupants_, kEmpty);
   for (uint32_t i = 0; i < words.size(); ++i) {
-    uint64_t bucket = shape.home(words[i]) / kBucketSlots;
+    uint64_t bucket = shape.home(words[i]);
     const bool stays = buckets_[bucket].at_home > 0;
     buckets_[bucket].at_home -= stays;
     bucket += !stays;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "nextgram/model/backoff_model.h"
+#include "nextgram/model/interpolation_search.h"
 
 namespace nextgram {
 
@@ -71,11 +72,7 @@ class PackedTrie {
     Bytes excess;
   };
 
-  struct Probe {
-    NodeIndex first;
-    uint32_t size;
-    uint32_t guess;  // counted from `first`
-  };
+  using Probe = InterpolationSearch;
   class Level;
 
   // `orders` starts with the 2-grams. Throws FormatError unless every array has its due size.
@@ -100,38 +97,31 @@ class PackedTrie::Level {
         record_bits_(layout_.record_bits(is_top())) {}
 
   Probe locate(Link context, const WordId* last) const {
-    const NodeRange range = clamped(context);
-    return {range.begin, static_cast<uint32_t>(range.size()),
-            static_cast<uint32_t>(layout_.key_of(*last) * range.size() >> layout_.key_bits)};
+    return {clamped(context), static_cast<uint32_t>(layout_.key_of(*last)), per_key_};
   }
 
-  void prefetch(const Probe& probe, bool wanted) const {
-    const NodeIndex index = (probe.first + probe.guess) & -NodeIndex{wanted};
-    const size_t middle = index * record_bits_ / 8;
-    const std::byte* const first =
-        arrays_.records.data() + middle - std::min(middle, kCacheLine * 3 / 2);
-    for (size_t line = 0; line < 4; ++line) nextgram::prefetch(first + line * kCacheLine);
+  void prefetch(const Probe& probe) const {
+    const std::byte* const record = arrays_.records.data() + probe.guess() * record_bits_ / 8;
+    nextgram::prefetch(record - kCacheLine / 2);
+    nextgram::prefetch(record + kCacheLine / 2);
     if (is_top()) return;
-    nextgram::prefetch(frame_of(index));
-    nextgram::prefetch(frame_of(index) + PackedLayout::kFrameBytes - 1);
+    nextgram::prefetch(frame_of(probe.guess()));
+    nextgram::prefetch(frame_of(probe.guess()) + PackedLayout::kFrameBytes - 1);
   }
 
-  // Interpolation search: two corrections land within a step or two of the key.
+  static constexpr unsigned kRefinements = 4;
+
   template <class Isa>
-  bool find(Isa, const Probe& probe, WordId word, Node& node) const {
-    const auto key = static_cast<int64_t>(layout_.key_of(word));
-    const int64_t last = std::max<int64_t>(probe.size, 1) - 1;
-    int64_t at = probe.guess;
-    const auto distance = [&] { return key - static_cast<int64_t>(key_at(probe.first + at)); };
-    const int64_t half = int64_t{1} << (layout_.key_bits - 1);
-    for (int step = 0; step < 2; ++step) {
-      at =
-          std::clamp<int64_t>(at + ((distance() * probe.size + half) >> layout_.key_bits), 0, last);
-    }
-    while (at < last && distance() > 0) ++at;
-    while (at > 0 && distance() < 0) --at;
-    node = read(probe.first + at);
-    return (distance() == 0) & (probe.size > 0);
+  bool refine(Isa, Probe& probe) const {
+    probe.step(key_at(probe.guess()));
+    nextgram::prefetch(arrays_.records.data() + probe.guess() * record_bits_ / 8);
+    return !probe.is_over();
+  }
+
+  bool find(Probe probe, Node& node) const {
+    const bool found = probe.finish([&](NodeIndex index) { return key_at(index); });
+    node = read(probe.guess());
+    return found;
   }
 
   void list(Link link, Buffer<Continuation>& continuations) const {
@@ -144,6 +134,15 @@ class PackedTrie::Level {
 
  private:
   static constexpr size_t kSumBytes = PackedLayout::kSumBytes;
+
+  // The 32 bytes from 32 - k on mask the first 2k nibbles of a frame, or in the second row one
+  // more.
+  static constexpr auto kEarlierNibbles = [] {
+    std::array<std::array<uint8_t, 64>, 2> rows{};
+    for (auto& row : rows) std::fill_n(row.begin(), 32, 0xFF);
+    rows[1][32] = 0x0F;
+    return rows;
+  }();
 
   bool is_top() const { return arrays_.frames.empty(); }
 
@@ -177,23 +176,28 @@ class PackedTrie::Level {
   }
 
   NodeRange children_at(NodeIndex index) const {
+    using Words [[gnu::vector_size(32)]] = uint64_t;
     constexpr uint64_t kLowNibbles = 0x0F0F0F0F0F0F0F0F;
     const std::byte* const frame = frame_of(index);
     const uint64_t place = index % PackedLayout::kFrameRecords;
-    uint64_t byte_sums = 0;
-    uint64_t many_flags = 0;
-    for (uint64_t word = 0; word < 4; ++word) {
-      const uint64_t earlier =
-          -uint64_t{word < place / 16} | (low_mask(place % 16 * 4) & -uint64_t{word == place / 16});
-      const uint64_t nibbles = load<uint64_t>(frame + 8 * word) & earlier;
-      byte_sums += (nibbles & kLowNibbles) + (nibbles >> 4 & kLowNibbles);
-      const uint64_t pairs = nibbles & nibbles >> 2;
-      many_flags |= (pairs & pairs >> 1 & 0x1111111111111111) << word;
-    }
+    Words nibbles, earlier;
+    std::memcpy(&nibbles, frame, sizeof nibbles);
+    std::memcpy(&earlier, &kEarlierNibbles[place % 2][32 - place / 2], sizeof earlier);
+    nibbles &= earlier;
+    const Words pairs = nibbles & nibbles >> 2;
+    const Words many = pairs & pairs >> 1 & 0x1111111111111111;
+    // Each byte then sums eight nibbles, and each nibble four flags.
+    const auto across = [](const Words& words) {
+      return words[0] + words[1] + words[2] + words[3];
+    };
+    const uint64_t byte_sums = across((nibbles & kLowNibbles) + (nibbles >> 4 & kLowNibbles));
+    const uint64_t flags = across(many);
     const uint64_t short_sums = (byte_sums + (byte_sums >> 8)) & 0x00FF00FF00FF00FF;
     const uint64_t counted = sum_at(frame + 32) + (short_sums * 0x0001000100010001 >> 48);
     const uint64_t own = load<uint8_t>(frame + place / 2) >> place % 2 * 4 & 15;
-    const uint64_t many_before = sum_at(frame + 32 + kSumBytes) + std::popcount(many_flags);
+    const uint64_t many_here = ((flags + (flags >> 4)) & kLowNibbles) * 0x0101010101010101 >> 56;
+    // A record without children need not wait for the excess.
+    const uint64_t many_before = (sum_at(frame + 32 + kSumBytes) + many_here) & -uint64_t{own != 0};
     const std::byte* const excess =
         arrays_.excess.data() +
         std::min<size_t>(many_before * kSumBytes,
@@ -206,6 +210,7 @@ class PackedTrie::Level {
   Arrays arrays_;
   size_t vocabulary_size_;
   uint64_t record_bits_;
+  float per_key_ = 1.0f / (int64_t{1} << layout_.key_bits);
 };
 
 inline PackedTrie::Level PackedTrie::level(unsigned n) const { return {*this, n}; }

@@ -71,18 +71,16 @@ class ProbingTables::Level {
 
   Probe locate(Link context, const Entry& suffix) const {
     const WordId first_word = first_word_of(context);
-    const uint64_t key = extend_key(suffix.key, first_word);
+    const uint64_t key = extend_key(suffix.key, first_word) & -uint64_t{context != 0};
     return {key, table_.start + table_.slots.home(key) * table_.slots.slot_bytes(), first_word};
   }
 
-  void prefetch(const Probe& probe, bool wanted) const {
-    const std::byte* const home = table_.start + ((probe.home - table_.start) & -ptrdiff_t{wanted});
-    nextgram::prefetch(home);
-    nextgram::prefetch(home + kCacheLine);
+  void prefetch(const Probe& probe) const {
+    nextgram::prefetch(probe.home);
+    nextgram::prefetch(probe.home + kCacheLine);
   }
 
-  template <class Isa>
-  bool find(Isa, const Probe& probe, WordId, Entry& entry) const {
+  bool find(const Probe& probe, Entry& entry) const {
     const size_t step = table_.slots.slot_bytes();
     const std::byte* const end = table_.start + table_.slots.bytes();
     const std::byte* slot = probe.home;
@@ -110,7 +108,7 @@ inline void ProbingTables::prefetch_step(std::span<const StateEntry> state, Word
   Entry suffix = unigram(word);
   for (unsigned k = 0; k < state.size(); ++k) {
     const Probe probe = level(k + 2).locate(state[k].children, suffix);
-    level(k + 2).prefetch(probe, true);
+    level(k + 2).prefetch(probe);
     suffix.key = probe.key;
   }
 }

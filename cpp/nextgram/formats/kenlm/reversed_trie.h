@@ -3,6 +3,7 @@
 #pragma once
 
 #include "nextgram/formats/kenlm/words.h"
+#include "nextgram/model/interpolation_search.h"
 
 namespace nextgram::kenlm {
 
@@ -18,14 +19,7 @@ class ReversedTrie {
     bool is_suffix;
   };
 
-  // A search under way. If the word is there, it is in [begin, end), which holds `guess`.
-  struct Probe {
-    NodeIndex begin;
-    NodeIndex end;
-    NodeIndex guess;
-    float spacing;  // records per id
-    WordId word;
-  };
+  using Probe = InterpolationSearch;
   class Level;
 
   ReversedTrie(Bytes file, const Layout& layout, const Words& words);
@@ -87,47 +81,38 @@ class ReversedTrie {
   std::vector<Buffer<uint64_t>> step_indexes_;
 };
 
-// Ids are ranks of the words' hashes, so those in a range are spread evenly and a word's id tells
-// roughly where it is. Each record that is read on the way corrects that guess.
+// Ids are ranks of the words' hashes, so those in a range are spread evenly.
 class ReversedTrie::Level {
  public:
   explicit Level(const Order& order) : order_(order) {}
 
   Probe locate(Link context, const Entry& suffix) const {
-    const WordId word = first_word_of(context);
-    Probe probe{suffix.longer.begin, suffix.longer.end, suffix.longer.begin,
-                static_cast<int64_t>(suffix.longer.size()) * order_.per_id, word};
-    move_guess(probe, static_cast<int64_t>(word * probe.spacing));
-    return probe;
+    const NodeIndex mask = -NodeIndex{context != 0};
+    return {{suffix.longer.begin & mask, suffix.longer.end & mask},
+            first_word_of(context),
+            order_.per_id};
   }
 
-  void prefetch(const Probe& probe, bool wanted) const {
-    const NodeIndex index = probe.guess & -NodeIndex{wanted};
-    const std::byte* const record = order_.records + index * order_.record_bits / 8;
+  void prefetch(const Probe& probe) const {
+    const std::byte* const record = order_.records + probe.guess() * order_.record_bits / 8;
     nextgram::prefetch(record - kCacheLine / 2);
     nextgram::prefetch(record + kCacheLine / 2);
-    if (order_.steps) nextgram::prefetch(&order_.step_index[index / kIndexedRecords]);
+    if (order_.steps) nextgram::prefetch(&order_.step_index[probe.guess() / kIndexedRecords]);
   }
 
-  // How many times a batch of probes is refined and fetched again before they are found.
-  static constexpr unsigned kRefinements = 2;
-
-  void refine(Probe& probe) const {
-    const int64_t distance = int64_t{probe.word} - word_at(probe.guess);
-    narrow(probe, distance);
-    move_guess(probe, static_cast<int64_t>(distance * probe.spacing));
-  }
+  static constexpr unsigned kRefinements = 4;
 
   template <class Isa>
-  bool find(Isa, Probe probe, WordId, Entry& entry) const {
-    // Bisection takes over if the words are not spread evenly.
-    constexpr unsigned kMostGuesses = 8;
-    for (unsigned guesses = 0; probe.end - probe.begin > 1; ++guesses) {
-      if (guesses >= kMostGuesses) probe.guess = (probe.begin + probe.end) / 2;
-      refine(probe);
-    }
-    entry = read(probe.guess, probe.word);
-    return (probe.begin < probe.end) & (word_at(probe.guess) == probe.word);
+  bool refine(Isa, Probe& probe) const {
+    probe.step(word_at(probe.guess()));
+    prefetch(probe);
+    return !probe.is_over();
+  }
+
+  bool find(Probe probe, Entry& entry) const {
+    const bool found = probe.finish([&](NodeIndex index) { return word_at(index); });
+    entry = read(probe.guess(), probe.key());
+    return found;
   }
 
   // These take any index up to the order's size, as the array has a last record to close it.
@@ -170,20 +155,6 @@ class ReversedTrie::Level {
     return load<uint64_t>(order_.records + offset / 8) >> offset % 8;
   }
 
-  // Keeps the side of the guess that the word is on, or only the guess if that is the word.
-  static void narrow(Probe& probe, int64_t distance) {
-    const NodeIndex end = std::min(probe.guess + (distance == 0), probe.end);
-    const NodeIndex begin = std::min(probe.guess + (distance > 0), probe.end);
-    probe.begin += (begin - probe.begin) & -NodeIndex{distance >= 0};
-    probe.end += (end - probe.end) & -NodeIndex{distance <= 0};
-  }
-
-  // The guess stays in the range, or at its start if it is empty.
-  static void move_guess(Probe& probe, int64_t records) {
-    const int64_t moved = static_cast<int64_t>(probe.guess) + records;
-    probe.guess = std::max<int64_t>(std::min<int64_t>(moved, probe.end - 1), probe.begin);
-  }
-
   Entry read(NodeIndex index, WordId first_word) const {
     if (order_.is_top) return {node_at(index, first_word), {}, false};
     const NodeIndex end =
@@ -198,7 +169,7 @@ class ReversedTrie::Level {
 inline ReversedTrie::Level ReversedTrie::level(unsigned n) const { return Level(orders_[n - 2]); }
 
 inline void ReversedTrie::prefetch_step(std::span<const StateEntry> state, WordId word) const {
-  if (!state.empty()) level(2).prefetch(level(2).locate(state[0].children, unigram(word)), true);
+  if (!state.empty()) level(2).prefetch(level(2).locate(state[0].children, unigram(word)));
 }
 
 }  // namespace nextgram::kenlm
