@@ -128,6 +128,19 @@ def test_every_truncation_is_an_error(load):
         load(gzip.compress(CLEAN.encode())[:-4])
 
 
+def test_an_end_marker_copied_from_the_beginning_counts_as_in_kenlm(load, tmp_path):
+    begin = "0\t<s>\t-0.5\n"
+    patched = CLEAN.replace("1=5", "1=6").replace(
+        "-99\t<s>\t-0.5\n", begin + begin.replace("<", "</")
+    )
+    with pytest.warns(ng.NextgramWarning, match="line 9 adds a </s> .* line 10 already"):
+        lm = load(patched)
+    peer = kenlm.Model(str(tmp_path / "model.arpa"))
+    assert list(lm.score_batch(TEXTS)) == [peer.score(text) for text in TEXTS] != SCORES
+    with pytest.raises(ng.FormatError, match="line 10: a duplicate"):
+        load(patched.replace("0\t</s>\t-0.5", "-1\t</s>\t0"))
+
+
 def test_errors_deep_in_a_large_file_name_their_line(lm, load, tmp_path):
     lm.save(tmp_path / "large.arpa")
     lines = (tmp_path / "large.arpa").read_text().split("\n")

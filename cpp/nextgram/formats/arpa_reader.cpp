@@ -19,6 +19,12 @@ struct LineRun {
   uint64_t first_line;
 };
 
+// A much copied recipe for speech decoders repeats the line of <s> as </s>, even if there is one.
+bool is_copy(const ArpaEntries::Entry& entry, const ArpaEntries::Entry& before) {
+  return entry.line == before.line + 1 && entry.prob == before.prob &&
+         entry.backoff == before.backoff && before.backoff != 0;
+}
+
 // One task's lines, and what came of them.
 struct Piece {
   Lines lines;
@@ -84,13 +90,25 @@ class ArpaReader {
     Buffer<ArpaEntries::Entry> entries(kSpecialTokens.size());
     ArpaEntries& parsed = scratch_[0].parsed;
     uint64_t count = 0;
+    bool has_two_ends = false;
     for (Lines lines = sections_.next_lines(); !lines.empty(); lines = sections_.next_lines()) {
       parsed.parse(lines, 1);
       note_clamped(parsed.clamped, parsed.first_clamped_line);
       for (size_t i = 0; i < parsed.entries.size(); ++i, ++count) {
         const WordId id = words.add(parsed.words[i]);
         entries.resize(words.view().size());
-        if (std::exchange(entries[id], parsed.entries[i]).line) fail_as_duplicate(entries[id].line);
+        const uint64_t line = parsed.entries[i].line;
+        if (!entries[id].line) {
+          entries[id] = parsed.entries[i];
+        } else if (id == kEnd && is_copy(entries[kEnd], entries[kBegin]) &&
+                   !std::exchange(has_two_ends, true)) {
+          warnings_.push_back(
+              concat("line ", entries[kEnd].line, " adds a </s> as a copy of <s>, but line ", line,
+                     " already has one. The first counts, as in KenLM; delete it for true "
+                     "probabilities, and lower the count of 1-grams by 1"));
+        } else {
+          fail_as_duplicate(line);
+        }
       }
       job_.check();
       // A word has an entry and a row besides.
