@@ -1,6 +1,7 @@
 """Files from KenLM's own build_binary, against KenLM's own module."""
 
 import gzip
+import itertools
 import json
 import pickle
 import random
@@ -85,6 +86,14 @@ def test_states_score_and_merge_as_kenlms(path, texts):
         assert score == expected
         pairs.add((state, peer_state))
     assert len(pairs) == len({ours for ours, _ in pairs}) == len({theirs for _, theirs in pairs})
+
+
+def test_a_trie_with_an_unmarked_context_scores_as_in_kenlm(vector_variant):
+    lm, peer = ng.load(DATA / "hidden.trie"), kenlm.Model(str(DATA / "hidden.trie"))
+    texts = [" ".join(words) for n in range(6) for words in itertools.product("db", repeat=n)]
+    assert list(lm.score_tokens("d b b").ngram_lengths) == [2, 3, 4, 1]
+    assert_scores_as(lm, peer, [*texts, "d b b " * 400])
+    assert list(lm.score_batch(texts * 5)) == [lm.score(text) for text in texts * 5]
 
 
 @pytest.mark.parametrize("path", [PROBING, TRIE], ids=name_of)

@@ -42,6 +42,9 @@ class OrderPasses {
       Entry node;
       find(top, order, lookup, node);
     });
+    if constexpr (HidesContexts<Store>) {
+      for (size_t i = 0; i < ids.size(); ++i) lengths[i] |= kUnsure * contexts_[i].may_be_hidden;
+    }
   }
 
  private:
@@ -52,6 +55,17 @@ class OrderPasses {
   struct Lookup {
     Probe probe;
     uint32_t position;
+  };
+
+  // What the n-grams that end at one position say of their children.
+  struct Contexts {
+    bool lacks_children;  // the longest so far
+    bool may_be_hidden;   // one lacks them, and a longer one has some
+
+    void add(Link children) {
+      may_be_hidden |= lacks_children & (children != 0);
+      lacks_children = children == 0;
+    }
   };
 
   // This and `extend` return how many look-ups they queued for the next order.
@@ -65,9 +79,11 @@ class OrderPasses {
       scores[position] = Backoff::apply(node.prob, before.backoff);
       lengths[position] = 1;
       backoffs_[position] = 0;
+      if constexpr (HidesContexts<Store>) contexts_[position] = {node.children == 0, false};
       out = queue(out, bigrams, before.children, node, !is_opening(id), ids.data(), position);
       before = id == kOpenWithNothing ? Node{} : static_cast<const Node&>(node);
     }
+    contexts_[kNowhere] = {};
     std::fill_n(scores + ids.size(), kLanes, 0);
     std::fill_n(backoffs_ + ids.size(), kLanes, 0);
     return out - lookups_;
@@ -83,6 +99,7 @@ class OrderPasses {
       Entry node;
       const size_t hit = find(level, n, lookup, node);
       backoffs_[hit + 1] = node.backoff;
+      if constexpr (HidesContexts<Store>) contexts_[hit].add(node.children);
       out = queue(out, next_level, context, node, hit == after_context, ids, lookup.position);
       context = node.children;
       after_context = hit + 1;
@@ -152,6 +169,7 @@ class OrderPasses {
   }
 
   float backoffs_[kNowhere + 2];  // of each position's context
+  Contexts contexts_[kNowhere + 1];
   Lookup lookups_[kPositions];
 };
 

@@ -28,6 +28,11 @@
 //
 //   void prefetch_step(span<const StateEntry>, WordId)
 //
+// A store with kHidesContexts may deny that an n-gram has children, when it has some that count
+// only if a longer n-gram that ends in the same place has too. Its entries have `as_context`, the
+// link that they would have. Passes cannot know that in time, so they give such a place the length
+// kUnsure, and its sequence is scored again word by word.
+//
 // A store may also have a Sweep, which stands in for OrderPasses on long inputs.
 #pragma once
 
@@ -37,6 +42,11 @@ namespace nextgram {
 
 template <class Store>
 concept ExtendsLeft = requires { Store::kExtendsLeft; };
+
+template <class Store>
+concept HidesContexts = requires { Store::kHidesContexts; };
+
+inline constexpr uint32_t kUnsure = UINT32_MAX;
 
 template <class Level>
 concept Refines = requires { Level::kRefinements; };

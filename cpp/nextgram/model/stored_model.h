@@ -38,14 +38,18 @@ class StoredModel final : public BackoffModel {
     os::note_look_ups(ids.size());
     simd::vectorised([&]<class Isa>(Isa isa) {
       if (ids.size() < kShortestBatch) {
-        score_blocks<ShortPasses, kShortestBatch>(isa, ids, log10_probs, lengths);
-      } else if constexpr (kHasSweep && Isa::kIsWide) {
-        using Sweep = typename Store::template Sweep<kSweepBlock + kMaxOrder, Backoff>;
-        score_blocks<Sweep, kSweepBlock>(isa, ids, log10_probs, lengths);
-      } else {
-        score_blocks<LongPasses, kBlock>(isa, ids, log10_probs, lengths);
+        return score_blocks<ShortPasses, kShortestBatch>(isa, ids, log10_probs, lengths);
       }
+      // As one condition, Clang would look for the Sweep of a store that has none.
+      if constexpr (requires { typename Store::template Sweep<1, Backoff>; }) {
+        if constexpr (Isa::kIsWide) {
+          using Sweep = typename Store::template Sweep<kSweepBlock + kMaxOrder, Backoff>;
+          return score_blocks<Sweep, kSweepBlock>(isa, ids, log10_probs, lengths);
+        }
+      }
+      score_blocks<LongPasses, kBlock>(isa, ids, log10_probs, lengths);
     });
+    if constexpr (HidesContexts<Store>) rescore_unsure(ids, log10_probs, lengths);
   }
 
   Step advance(std::span<const StateEntry> state, WordId word, StateEntry* next) const override {
@@ -84,6 +88,7 @@ class StoredModel final : public BackoffModel {
         step.log10_prob = node.prob;
         if (++n == sizes_.order()) break;
         next[n - 1] = {node.children, node.backoff, *(last - n + 1)};
+        if constexpr (HidesContexts<Store>) next[n - 1].children = node.as_context;
         if (node.children != 0 || node.backoff != 0) step.state_size = n;
       } while (n <= state.size() && find_after(n - 1));
       step.ngram_length = n;
@@ -116,7 +121,6 @@ class StoredModel final : public BackoffModel {
   using Entry = decltype(std::declval<const Store&>().unigram(0));
 
   static constexpr bool kExtendsLeft = ExtendsLeft<Store>;
-  static constexpr bool kHasSweep = requires { typename Store::template Sweep<1, Backoff>; };
 
   static constexpr size_t kShortestBatch = 128;
   // Enough look-ups in flight to hide a cache miss, and few enough to stay in cache.
@@ -145,6 +149,22 @@ class StoredModel final : public BackoffModel {
       passes.score(isa, store_, sizes_.order(), ids.subspan(begin - context, context + size));
       std::copy_n(passes.scores + context, size, log10_probs + begin);
       std::copy_n(passes.lengths + context, size, lengths + begin);
+    }
+  }
+
+  void rescore_unsure(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const {
+    for (size_t at = 0; at < ids.size(); ++at) {
+      if (lengths[at] != kUnsure) continue;
+      while (!is_opening(ids[at])) --at;
+      StateEntry states[2][kMaxOrder];
+      size_t size = 0;
+      if (ids[at] == kOpenWithBegin) size = advance({}, kBegin, states[at % 2]).state_size;
+      for (; at + 1 < ids.size() && !is_opening(ids[at + 1]); ++at) {
+        const Step step = advance({states[at % 2], size}, ids[at + 1], states[(at + 1) % 2]);
+        log10_probs[at + 1] = step.log10_prob;
+        lengths[at + 1] = step.ngram_length;
+        size = step.state_size;
+      }
     }
   }
 

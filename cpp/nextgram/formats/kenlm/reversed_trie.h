@@ -12,11 +12,14 @@ namespace nextgram::kenlm {
 class ReversedTrie {
  public:
   static constexpr bool kExtendsLeft = true;
+  // KenLM adds the suffixes that pruning took, but does not always mark their contexts as such.
+  static constexpr bool kHidesContexts = true;
   static constexpr Listing kListing = Listing::kAllAtOnce;
 
   struct Entry : Node {
     NodeRange longer;  // the n-grams whose suffix it is
     bool is_suffix;
+    Link as_context;
   };
 
   using Probe = InterpolationSearch;
@@ -28,7 +31,7 @@ class ReversedTrie {
   Entry unigram(WordId word) const {
     const Unigram& unigram = unigrams_[word];
     return {node_of(unigram.prob, unigram.backoff, unigram.file_id), unigram.longer,
-            !unigram.longer.empty()};
+            !unigram.longer.empty(), context_link(unigram.file_id)};
   }
   Level level(unsigned n) const;
 
@@ -156,11 +159,11 @@ class ReversedTrie::Level {
   }
 
   Entry read(NodeIndex index, WordId first_word) const {
-    if (order_.is_top) return {node_at(index, first_word), {}, false};
+    if (order_.is_top) return {node_at(index, first_word), {}, false, 0};
     const NodeIndex end =
         std::min(first_longer(std::min(index + 1, order_.size)), order_.next_size);
     const NodeIndex begin = std::min(first_longer(index), end);
-    return {node_at(index, first_word), {begin, end}, begin < end};
+    return {node_at(index, first_word), {begin, end}, begin < end, context_link(first_word)};
   }
 
   const Order order_;

@@ -20,13 +20,15 @@ struct Words {
 // vocabulary that finds them by those hashes.
 Words read_words(Bytes file, const Layout& layout, Job& job);
 
-// An n-gram's values as a Node. The files reach an n-gram from its suffix, so a context's link
-// says only what that needs besides: the first word.
+// The files reach an n-gram from its suffix, so a context's link says only what that needs besides:
+// the first word.
+inline Link context_link(WordId first_word) { return Link{first_word} + 1; }
+inline WordId first_word_of(Link context) { return static_cast<WordId>(context - 1); }
+
 inline Node node_of(uint32_t prob_bits, uint32_t backoff_bits, WordId first_word) {
   return {std::bit_cast<float>(prob_bits | kSignBit), std::bit_cast<float>(backoff_bits),
-          (Link{first_word} + 1) & -Link{backoff_bits != kSignBit}};
+          context_link(first_word) & -Link{backoff_bits != kSignBit}};
 }
-inline WordId first_word_of(Link context) { return static_cast<WordId>(context - 1); }
 
 // False if either is infinite or not a number, which only a log probability of -inf may be.
 inline bool has_sound_values(const Node& node) {
