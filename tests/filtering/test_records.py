@@ -5,6 +5,7 @@ import os
 import tracemalloc
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -141,6 +142,81 @@ def test_parquet_keeps_its_columns(lm, records, perplexities):
     pq.write_table(table[:0], "empty.parquet")
     ng.filter(lm, "empty.parquet", "out.parquet")
     assert pq.read_table("out.parquet").equals(scored[:0])
+
+
+@pytest.mark.parametrize(
+    ("unit", "last"), [("us", 253_402_214_400_000_000), ("ns", 1_600_000_000_123_456_789)]
+)
+def test_sparks_timestamps_keep_their_values_and_type(lm, unit, last):
+    when = pa.array([0, last], pa.timestamp(unit))
+    table = pa.table(
+        {"text": ["it", "is"], "when": when, "all": pa.ListArray.from_arrays([0, 0, 2], when)}
+    )
+    pq.write_table(table, "in.parquet", flavor="spark", store_schema=False)
+    ng.filter(lm, "in.parquet", "out.parquet")
+    file = pq.ParquetFile("out.parquet", coerce_int96_timestamp_unit=unit)
+    assert [column.physical_type for column in file.schema][1:3] == ["INT96", "INT96"]
+    assert file.read().drop_columns("perplexity").equals(table)
+    assert not file.schema_arrow.metadata
+
+
+def test_timestamps_that_cannot_be_copied_are_refused(lm):
+    columns = {"end": pa.array([2**57], pa.timestamp("us")), "at": pa.array([1], "timestamp[ns]")}
+    pq.write_table(pa.table({"text": ["it"], **columns}), "in.parquet", flavor="spark")
+    with pytest.raises(ng.InputError, match="cannot all be copied exactly"):
+        ng.filter(lm, "in.parquet", "out.parquet")
+
+
+@pytest.mark.skipif(int(pa.__version__.split(".")[0]) < 21, reason="Parquet gets views in 21")
+@pytest.mark.parametrize(("limit", "kept"), [(1e3, ["it is", "it was"]), (1, [])])
+def test_columns_of_views_are_filtered(lm, limit, kept):
+    texts = pa.array(["it is", "zebra yak gnu", "it was"], pa.string_view())
+    pq.write_table(pa.table({"text": texts}), "in.parquet")
+    ng.filter(lm, "in.parquet", "out.parquet", max_perplexity=limit)
+    assert pq.read_table("out.parquet")["text"].to_pylist() == kept
+
+
+def test_pandas_reads_a_replaced_column(lm):
+    pd.DataFrame({"text": ["it"], "perplexity": pd.array([3], "Int64")}).to_parquet("in.parquet")
+    ng.filter(lm, "in.parquet", "out.parquet", replace=True)
+    assert list(pd.read_parquet("out.parquet").perplexity) == [lm.perplexity("it")]
+
+
+def test_a_parquet_string_that_is_not_utf8_costs_only_its_row(lm, read):
+    pq.write_table(pa.table({"text": pa.array([b"it", b"i\xff"]).view(pa.string())}), "in.parquet")
+    with pytest.raises(ng.InputError, match="row 2: the text is not valid UTF-8"):
+        ng.filter(lm, "in.parquet", "out.parquet")
+    assert ng.filter(lm, "in.parquet", "out.parquet", rejects="bad.jsonl").kept == 1
+    assert read("bad.jsonl", "content") == [{"text": "i\udcff"}]
+    assert "i\ufffd" in ng.train(ng.Corpus("in.parquet", errors="replace"), 1).vocab
+
+
+def test_two_text_columns_are_refused(lm):
+    pq.write_table(pa.table([["it"], ["is"]], names=["text", "text"]), "in.parquet")
+    with pytest.raises(ng.InputError, match="two columns named 'text'"):
+        ng.filter(lm, "in.parquet", "out.parquet")
+
+
+def test_numbers_keep_their_digits(lm):
+    numbers = f'"a": 1e400, "b": 0.{"1" * 30}'
+    Path("in.json").write_text(f'[{{"text": "it",\r\n  {numbers}}} ,\n{{"text": "é"}}\n]', "utf-8")
+    ng.filter(lm, "in.json", "out.jsonl")
+    first, second = Path("out.jsonl").read_text("utf-8").splitlines()
+    assert first.startswith(f'{{"text": "it", {numbers}, "perplexity"')
+    assert second.startswith('{"text": "é", ')
+
+    Path("in.jsonl").write_text(f'{{"text": "it", "perplexity": 1, "n": {"7" * 5000}}}\n')
+    ng.filter(lm, "in.jsonl", "out.jsonl", replace=True)
+    assert "7" * 5000 in Path("out.jsonl").read_text()
+
+
+@pytest.mark.parametrize(("suffix", "start"), [(".zstd", b"\x28\xb5"), (".gzip", b"\x1f\x8b")])
+def test_long_suffixes_compress_too(lm, docs, records, suffix, start):
+    ng.filter(lm, docs, "out.jsonl" + suffix)
+    assert Path("out.jsonl" + suffix).read_bytes().startswith(start)
+    assert ng.filter(None, "out.jsonl" + suffix).kept == len(records)
+    with pytest.raises(ng.InputError, match="cannot compress"):
+        ng.filter(lm, docs, "out.jsonl.lz4")
 
 
 def test_an_output_keeps_its_inputs_format(lm, docs):

@@ -18,7 +18,14 @@ StrPath = str | os.PathLike[str]
 Compression = Literal["gz", "bz2", "xz", "zst"]
 
 STANDARD_STREAM = "-"
-COMPRESSIONS: tuple[Compression, ...] = ("gz", "bz2", "xz", "zst")
+COMPRESSIONS: dict[str, Compression] = {
+    ".gz": "gz",
+    ".gzip": "gz",
+    ".bz2": "bz2",
+    ".xz": "xz",
+    ".zst": "zst",
+    ".zstd": "zst",
+}
 ARPA_SUFFIXES = (".arpa", ".lm")
 HUB_PREFIX = "hf:"  # before the name of a model on the Hugging Face hub
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
@@ -43,7 +50,7 @@ def can_be_read_again(path: str) -> bool:
 
 
 def compression_of(path: str) -> Compression | None:
-    return next((kind for kind in COMPRESSIONS if path.lower().endswith(f".{kind}")), None)
+    return COMPRESSIONS.get(os.path.splitext(path)[1].lower())
 
 
 def format_suffix(path: str) -> str:

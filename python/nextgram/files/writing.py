@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 # These are mapped as soon as they are written, and belong in the cache.
 _MAPPED_FORMATS = _core.MAGIC, KENLM_MAGIC
 _COMPRESSED_BLOCK = 1 << 18
+_OTHER_COMPRESSIONS = (".7z", ".br", ".lz4", ".lzma", ".snappy", ".zip")
 
 
 @contextmanager
@@ -36,6 +37,8 @@ def open_output(
     "-" is standard output. An output that is one of `inputs` is refused.
     """
     refuse_overwriting(path, inputs)
+    if path.lower().endswith(_OTHER_COMPRESSIONS):
+        raise InputError(f"cannot compress {path} in that way; end it in .gz, .bz2, .xz or .zst")
     with file_errors("write", path), _open_destination(path) as file:
         if compression := compression_of(path):
             from xopen import xopen

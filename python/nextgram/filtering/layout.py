@@ -80,10 +80,9 @@ def _written_format(corpus: Corpus, path: str, keeps_lines: bool) -> str:
 def _as_json_lines(name: str, format: str | None) -> str:
     if format in ("jsonl", None):
         return name
-    compression = compression_of(name)
-    plain = os.path.splitext(name)[0] if compression else name
+    plain, compression = os.path.splitext(name) if compression_of(name) else (name, "")
     stem = os.path.splitext(plain)[0] if format_suffix(name) in _NAMED_FORMATS else plain
-    return f"{stem}.jsonl.{compression}" if compression else f"{stem}.jsonl"
+    return f"{stem}.jsonl{compression}"
 
 
 def _check_formats(corpus: Corpus, output: str, named: str | None, keeps_lines: bool) -> None:

@@ -13,6 +13,7 @@ from nextgram.jobs.progress import Progress
 from nextgram.text.corpus import Corpus
 from nextgram.text.decoding import Span, remedy
 from nextgram.text.lines import READERS, Chunks, split_chunk
+from nextgram.text.parquet import read_parquet, row_of
 from nextgram.text.records import ABSENT, Problem, Records, list_fields
 from nextgram.text.unicode import encoded
 
@@ -107,9 +108,8 @@ class Reader(NamedTuple):
         corpus, extras = self.corpus, self._extras
         field = None if self.stored else corpus.text_field
         if corpus.format_of(source.path) == "parquet":
-            from nextgram.text.parquet import read_parquet
-
-            for records in read_parquet(source.path, field, writable, progress, extras):
+            found = read_parquet(source.path, field, writable, corpus.errors, progress, extras)
+            for records in found:
                 yield "parquet", records
             return
         # Stray bytes are let through the decoder, so that they cost only their own records.
@@ -172,7 +172,7 @@ class Reader(NamedTuple):
                 "file": source.name,
                 records.counted_in: records.numbers[index],
                 "cause": problem.cause,
-                "content": raw.slice(index, 1).to_pylist()[0]
+                "content": row_of(raw, index)
                 if format == "parquet"
                 else raw[index].decode(errors="surrogateescape"),
             }

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from nextgram.model.boundaries import Answer, Question
     from nextgram.model.word_scores import WordScores
 
-_CORPUS_SUFFIXES = (".txt", *FORMAT_BY_SUFFIX, *(f".{kind}" for kind in COMPRESSIONS))
+_CORPUS_SUFFIXES = (".txt", *FORMAT_BY_SUFFIX, *COMPRESSIONS)
 
 # An engine written in Python maps (ids, offsets) to (log10_probs, ngram_lengths or None), both
 # aligned with the ids. Sequence i is ids[offsets[i]:offsets[i + 1]]. Its first id is context only,

@@ -140,7 +140,7 @@ class Corpus:
         if self.format_of(path) == "parquet":
             from nextgram.text.parquet import read_parquet
 
-            return read_parquet(path, self.text_field, with_fields, progress)
+            return read_parquet(path, self.text_field, with_fields, self.errors, progress)
         format, chunks = self.open(path, progress, span)
         if format == "jsonl":
             from nextgram.text.json_lines import read_json_lines

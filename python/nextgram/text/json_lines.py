@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
@@ -24,7 +24,12 @@ _SURROGATE_BUT_NO_BYTE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _NEEDS_ESCAPES = re.compile(r'["\\\0-\x1f\ud800-\udfff]')
 _BEFORE_KEY = re.compile(r'\s*(?:,\s*)?(?=")')
 _BEFORE_VALUE = re.compile(r"\s*:\s*")
+_LINE_BREAK = re.compile(r"[\r\n]\s*")
+_BEFORE_ITEM = re.compile(r"\s*[\[,]\s*")
 _ARRAY_BLOCK = 4096
+
+# Finds where a value ends. Python refuses to convert an integer of thousands of digits.
+_scan = json.JSONDecoder(parse_int=str).raw_decode
 
 
 class _Shape:
@@ -105,14 +110,13 @@ def read_json_lines(
 def without_member(line: bytes, unwanted: str) -> bytes:
     """A valid record without one of its fields. The others keep their bytes."""
     text = line.decode(errors="surrogateescape")
-    scan = json.JSONDecoder().raw_decode
     start = end = text.index("{") + 1
     kept: list[str] = []
     while key := _BEFORE_KEY.match(text, end):
-        name, after_key = scan(text, key.end())
+        name, after_key = _scan(text, key.end())
         colon = _BEFORE_VALUE.match(text, after_key)
         assert colon
-        _, after_value = scan(text, colon.end())
+        _, after_value = _scan(text, colon.end())
         if name != unwanted:
             kept.append(text[end:after_value] if kept else text[key.end() : after_value])
         end = after_value
@@ -150,11 +154,20 @@ def _read_array(content: bytes, name: str, shape: _Shape) -> Iterator[Records]:
         raise InputError(f"{name}, line {error.lineno}: invalid JSON ({error.msg})") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: invalid JSON ({error})") from error
+    items = _items_as_lines(content)
     for start in range(0, len(records), _ARRAY_BLOCK):
         block = records[start : start + _ARRAY_BLOCK]
         texts, *values = shape.columns(list(map(shape.of_record, block)))
         numbers = range(start + 1, start + 1 + len(block))
-        lines = [json.dumps(record).encode() for record in block]
+        lines = list(islice(items, len(block)))
         problems = set_problems_aside(texts)
         field = shape.field or ""
         yield Records(name, field, numbers, texts, problems, lines, block.copy, "record", values)
+
+
+def _items_as_lines(array: bytes) -> Iterator[bytes]:
+    """The items of a valid array, as they are written but for their line breaks."""
+    text, end = array.decode(errors="surrogateescape"), 0
+    while before := _BEFORE_ITEM.match(text, end):
+        _, end = _scan(text, before.end())
+        yield _LINE_BREAK.sub(" ", text[before.end() : end]).encode(errors="surrogateescape")
