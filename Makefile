@@ -4,6 +4,8 @@ CORPUS ?= prose
 
 VENV := .venv
 TEST_VENV := .venv-test
+# It pins NumPy below 2, but works with it.
+DECODER := --no-deps pyctcdecode==0.5.0
 CPP_FILES = $(shell find cpp src fuzz tests -name '*.cpp' -o -name '*.h')
 
 .PHONY: demo test check bench bench-quick install clean
@@ -11,11 +13,11 @@ CPP_FILES = $(shell find cpp src fuzz tests -name '*.cpp' -o -name '*.h')
 demo: install
 	$(VENV)/bin/nextgram demo
 
-# Builds from scratch, with warnings as errors. pyctcdecode pins NumPy below 2, but works with it.
+# Builds from scratch, with warnings as errors.
 test:
 	$(PYTHON) -m venv --clear $(TEST_VENV)
 	$(TEST_VENV)/bin/pip install --quiet --config-settings cmake.define.NEXTGRAM_WERROR=ON ".[test]"
-	$(TEST_VENV)/bin/pip install --quiet --no-deps pyctcdecode==0.5.0
+	$(TEST_VENV)/bin/pip install --quiet $(DECODER)
 	$(MAKE) check BIN=$(TEST_VENV)/bin/
 
 # The same checks on whatever is installed in the current environment.

@@ -27,6 +27,7 @@ test -d .venv-$1 || $(PYTHON) -m venv .venv-$1
 .venv-$1/bin/pip install --quiet cmake ninja pybind11 scikit-build-core
 .venv-$1/bin/pip install --quiet --no-build-isolation --config-settings build-dir=build/$1 \
   --config-settings cmake.define.NEXTGRAM_SANITIZE=$2 --config-settings install.strip=false ".[test]"
+.venv-$1/bin/pip install --quiet $(DECODER)
 endef
 
 # Python itself is not instrumented, so a sanitizer's library must be loaded first. With it goes
@@ -89,4 +90,5 @@ test-oldest:
 	sed -nE '/^dependencies/,/^test =/p' pyproject.toml | grep -oE '[a-z_0-9-]+(\[[a-z]+\])?>=[0-9.]+' \
 	  | sed -E 's/(\[.*\])?>=/==/' > .venv-oldest/lowest.txt
 	.venv-oldest/bin/pip install --quiet --constraint .venv-oldest/lowest.txt ".[test]"
+	.venv-oldest/bin/pip install --quiet $(DECODER)
 	.venv-oldest/bin/pytest -q $(TESTS)
