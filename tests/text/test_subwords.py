@@ -49,6 +49,7 @@ def test_a_model_embeds_the_content_and_not_the_path(sentencepiece_path, tmp_pat
     assert ng.load(tmp_path / "m.ngm").score("the cats") == lm.score("the cats")
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="the extra would not help")
 def test_a_missing_extra_names_its_install_command(monkeypatch, bpe_path):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     with pytest.raises(ng.NextgramError, match=r"pip install 'nextgram\[hf\]'"):

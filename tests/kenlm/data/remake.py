@@ -11,7 +11,7 @@
 
 Each has MODEL.arpa, and MODEL.KIND.bin for the kinds in `KINDS`. test.txt is held-out text.
 
-hidden.arpa is not generated. Its trie lacks the mark of a context on a suffix that KenLM adds.
+hidden.lm is not generated. Its trie lacks the mark of a context on a suffix that KenLM adds.
 """
 
 import random
@@ -101,9 +101,7 @@ def main(build_binary, scratch):
                 ]
             files = [FOLDER / f"{model}.arpa", FOLDER / f"{model}.{kind}.bin"]
             subprocess.run([build_binary, *flags, *files], check=True)
-    subprocess.run(
-        [build_binary, "trie", FOLDER / "hidden.arpa", FOLDER / "hidden.trie"], check=True
-    )
+    subprocess.run([build_binary, "trie", FOLDER / "hidden.lm", FOLDER / "hidden.trie"], check=True)
 
 
 if __name__ == "__main__":
