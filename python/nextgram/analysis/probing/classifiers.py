@@ -17,10 +17,18 @@ _FEWEST_EPOCHS, _FEWEST_STEPS = 10, 500
 _INTERRUPTED = "Training interrupted"
 
 
+def logistic_regression(inverse_penalty: float, **options: float) -> Any:
+    """scikit-learn 1.10 replaces the parameter `C` with its inverse."""
+    model = LogisticRegression(**options)
+    if "alpha" in model.get_params():
+        return model.set_params(alpha=1 / inverse_penalty)
+    return model.set_params(C=inverse_penalty)
+
+
 def classifier(kind: str, train_count: int, seed: int) -> Any:
     """An unfitted probe for standardised features."""
     if kind == "linear":
-        return LogisticRegression(C=0.03, tol=1e-3)
+        return logistic_regression(0.03, tol=1e-3)
     batch_size = min(_BATCH_SIZE, train_count)
     epochs = max(_FEWEST_EPOCHS, math.ceil(_FEWEST_STEPS * batch_size / train_count))
     return MLPClassifier(

@@ -4,9 +4,8 @@ from collections import Counter
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
-from nextgram.analysis.probing.classifiers import predictions
+from nextgram.analysis.probing.classifiers import logistic_regression, predictions
 from nextgram.analysis.probing.features import example_features
 from nextgram.analysis.probing.passages import Examples, Split
 from nextgram.analysis.probing.tasks import Unit
@@ -40,7 +39,7 @@ def identity_predictions(examples: Examples, types: Ints, unit: Unit) -> Ints:
         one_hot = sparse.csr_array((ones, types, np.arange(len(types) + 1)))
         features = example_features(one_hot, examples.spans, unit)
         # A sentence's mean gives each word a small share, which needs large weights.
-        model = LogisticRegression(C=100 if unit == "sentence" else 1)
+        model = logistic_regression(100 if unit == "sentence" else 1)
         return predictions(model, features, examples.train_labels)
     words = types[examples.spans[:, 0, 0]]
     pairs = Counter(zip(words.tolist(), examples.train_labels.tolist(), strict=False))
