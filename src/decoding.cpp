@@ -1,13 +1,13 @@
 // Many steps of a decoder in one call.
 #include "decoding.h"
 
+#include "nextgram/base/look_ahead.h"
 #include "states.h"
 
 namespace nextgram::glue {
 namespace {
 
 py::tuple advance_batch(const Stepper& stepper, const py::iterable& given, py::handle tokens) {
-  constexpr size_t kAhead = 8;
   const BackoffModel& model = *stepper.model;
   const py::tuple states(given);
   const Buffer<WordId> words = words_of(tokens, model.vocabulary());
@@ -21,15 +21,13 @@ py::tuple advance_batch(const Stepper& stepper, const py::iterable& given, py::h
   double* const out = scores.mutable_data();
   py::list following(words.size());
   StateEntry next[kMaxOrder];
-  for (size_t i = 0, fetched = 0; i < words.size(); ++i) {
-    for (; fetched < std::min(i + kAhead, words.size()); ++fetched) {
-      model.prefetch(state(fetched), words[fetched]);
-    }
+  const auto fetch = [&](size_t i) { model.prefetch(state(i), words[i]); };
+  for_each_ahead<8>(words.size(), fetch, [&](size_t i) {
     const Step step = model.advance(state(i), words[i], next);
     out[i] = step.log10_prob;
     PyList_SET_ITEM(following.ptr(), i,
                     make_state(stepper, {next, step.state_size}).release().ptr());
-  }
+  });
   return py::make_tuple(scores, following);
 }
 

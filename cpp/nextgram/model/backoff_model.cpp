@@ -1,6 +1,7 @@
 #include "nextgram/model/backoff_model.h"
 
 #include "nextgram/base/error.h"
+#include "nextgram/base/look_ahead.h"
 
 namespace nextgram {
 namespace {
@@ -51,12 +52,10 @@ void fail_as_unlike_header() { throw FormatError("the model's n-grams do not mat
 
 void score_candidates(const BackoffModel& model, std::span<const StateEntry> state,
                       std::span<const WordId> words, float* log10_probs) {
-  constexpr size_t kAhead = 8;
   StateEntry next[kMaxOrder];
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (i + kAhead < words.size()) model.prefetch(state, words[i + kAhead]);
-    log10_probs[i] = model.advance(state, words[i], next).log10_prob;
-  }
+  for_each_ahead<8>(
+      words.size(), [&](size_t i) { model.prefetch(state, words[i]); },
+      [&](size_t i) { log10_probs[i] = model.advance(state, words[i], next).log10_prob; });
 }
 
 BackoffTable to_table(const BackoffModel& model, Job& job) {

@@ -246,7 +246,8 @@ class HashedTrie::Level {
                                                                WordId word) {
     const BlockShape shape(past);
     const Link link = past - level.length_of(shape);
-    for (uint32_t i = 0; i < level.locate(link, &word).slots; ++i) {
+    const uint32_t slots = level.locate(link, shape, word).slots;
+    for (uint32_t i = 0; i < slots; ++i) {
       const Probe bucket = level.bucket_at(link, shape, shape.home(word) + i / kBucketSlots, word);
       const Continuation slot = level.continuation_at(bucket, i % kBucketSlots);
       if (slot.word == word) return slot.node;

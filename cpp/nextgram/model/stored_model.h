@@ -26,12 +26,12 @@ class StoredModel final : public BackoffModel {
   const ByOrder<uint64_t>& sizes() const override { return sizes_; }
   Node unigram(WordId word) const override { return store_.unigram(word); }
   Listing listing() const override {
-    if constexpr (kExtendsLeft) return Store::kListing;
+    if constexpr (ExtendsLeft<Store>) return Store::kListing;
     return Listing::kByContext;
   }
   void list(Link link, unsigned n, Buffer<Continuation>& continuations) const override {
     os::note_look_ups(1);
-    if constexpr (!kExtendsLeft) store_.level(n).list(link, continuations);
+    if constexpr (!ExtendsLeft<Store>) store_.level(n).list(link, continuations);
   }
 
   void score(std::span<const WordId> ids, float* log10_probs, uint32_t* lengths) const override {
@@ -62,16 +62,16 @@ class StoredModel final : public BackoffModel {
       Probe probes[kMaxOrder];
       for (unsigned k = 0; k < state.size(); ++k) {
         *(last - k - 1) = state[k].first_word;
-        if constexpr (!kExtendsLeft) {
+        if constexpr (!ExtendsLeft<Store>) {
           probes[k] = store_.level(k + 2).locate(state[k].children, last);
           prefetch_generously(store_.level(k + 2), probes[k]);
         }
       }
-      if constexpr (kExtendsLeft) store_.prefetch_step(state, word);
+      if constexpr (ExtendsLeft<Store>) store_.prefetch_step(state, word);
       Entry node = store_.unigram(word);
       const auto find_after = [&](unsigned k) {
         const auto level = store_.level(k + 2);
-        if constexpr (kExtendsLeft) {
+        if constexpr (ExtendsLeft<Store>) {
           if (!may_be_stored(state[k].children, node)) return false;
           probes[k] = level.locate(state[k].children, node);
         }
@@ -100,7 +100,7 @@ class StoredModel final : public BackoffModel {
   }
 
   void prefetch(std::span<const StateEntry> state, WordId word) const override {
-    if constexpr (kExtendsLeft) {
+    if constexpr (ExtendsLeft<Store>) {
       store_.prefetch_step(state, word);
     } else {
       WordId words[kMaxOrder];
@@ -119,8 +119,6 @@ class StoredModel final : public BackoffModel {
   using Probe = typename Store::Probe;
   using Level = typename Store::Level;
   using Entry = decltype(std::declval<const Store&>().unigram(0));
-
-  static constexpr bool kExtendsLeft = ExtendsLeft<Store>;
 
   static constexpr size_t kShortestBatch = 128;
   // Enough look-ups in flight to hide a cache miss, and few enough to stay in cache.
