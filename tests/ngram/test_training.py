@@ -93,7 +93,8 @@ def test_words_that_share_their_low_id_bits(vector_variant):
     asked = list(itertools.product(seen, [*twins, *seen["many"], *words[-50:]]))
     for (context, word), batched in zip(asked, lm.score_tokens_batch(asked), strict=True):
         alone = lm.score_tokens([context, word])
-        assert (alone.ngram_lengths[1] > 1) == (word in seen[context])
+        length = lm.score_tokens([context, word], bos=False).ngram_lengths[1]
+        assert length == (2 if word in seen[context] else 1)
         assert list(batched.log10_probs) == list(alone.log10_probs)
         assert list(batched.ngram_lengths) == list(alone.ngram_lengths)
 
