@@ -22,7 +22,7 @@ TAGS = 17
 
 
 def tagged_sentences(side):
-    """No package holds a treebank, so by default a word's last letter stands in for its tag."""
+    """Without a treebank, a word's last letter stands in for its tag."""
     if folder := os.environ.get("NEXTGRAM_BENCH_TREEBANK"):
         return ((each.words, each.tags) for each in read_conllu(f"{folder}/*{side}.conllu*"))
     lines = getattr(corpora.prepare("ptb"), side).read_text(encoding="utf-8").splitlines()
